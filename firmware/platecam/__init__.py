@@ -1,0 +1,1 @@
+"""Firmware for a licence-plate camera at a garage gate."""

@@ -1,0 +1,7 @@
+"""`python -m platecam`."""
+
+import sys
+
+from platecam.cli import main
+
+sys.exit(main())

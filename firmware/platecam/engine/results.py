@@ -1,0 +1,50 @@
+"""What goes into the engine and what comes out, as plain Python values. Positions are in source pixels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+Box = tuple[int, int, int, int]  # x, y, width, height
+Point = tuple[int, int]
+
+READERS = ("svm", "net", "fused")
+MAX_SIDE_PX = 16384
+MAX_PIXELS = 64_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    reader: str = "fused"
+    countries: tuple[str, ...] = ()  # formats to favour; empty means all
+    zone: Box | None = None  # where new plates are looked for; None is the whole frame
+    min_plate_px: int = 60  # lower: farther cars, more time per frame
+    max_plate_px: int | None = None
+    models: Path | None = None  # a folder written by `platecam train`; None is the shipped models
+
+
+@dataclass(frozen=True, slots=True)
+class Plate:
+    text: str  # upper case, no separators, diacritics restored: "TÖLA123"
+    spaced: str  # one space at each gap seen: "TÖL A 123"
+    country: str | None  # the likeliest format, None for a foreign or personalised plate
+    confidence: float  # that the whole text is right
+    box: Box
+    corners: tuple[Point, Point, Point, Point]  # clockwise from top left
+    rows: int
+    char_confidences: tuple[float, ...]  # per character of `text`
+    gaps: tuple[float, ...]  # per character: the chance that a gap, seal or dash comes before it
+    marks: tuple[float, ...]  # per character: the chance that it carries an umlaut or caron; 0.5 is unknown
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    """One plate followed over frames. A track that is no longer returned has ended."""
+
+    id: int  # counts up from 1 for each engine
+    box: Box
+    velocity: tuple[float, float]  # pixels a frame
+    growth: float  # change of width in pixels a frame; above 0 when approaching
+    age: int  # frames since it was first seen
+    unseen: int  # frames since it was last found; the box is a prediction meanwhile
+    votes: int  # readings in the vote
+    plate: Plate | None  # the vote so far, which goes on improving; None until a whole plate was read
+    safe: bool  # the vote is good enough to report

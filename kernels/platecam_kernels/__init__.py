@@ -1,0 +1,1 @@
+"""Leaf arithmetic in Numba: integers only, no allocation, no input or output."""

@@ -1,0 +1,1 @@
+"""Trained models and plate formats, with their loaders."""

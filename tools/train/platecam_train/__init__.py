@@ -1,0 +1,1 @@
+"""Plate synthesiser, trainers, quantiser and evaluation."""

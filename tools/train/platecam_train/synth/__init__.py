@@ -1,0 +1,1 @@
+"""Rendered plates and clips. Needs only NumPy and OpenCV, so the demo runs without the training extra."""
