@@ -1,0 +1,90 @@
+"""How one plate has moved: which way, whether it stands, and whether it backed up and came again."""
+
+import copy
+import math
+
+from platecam.engine.results import Box
+from platecam.zone import AXES, Axis
+
+# Distances are in plate widths, about half a metre each.
+STILL = 0.15  # lower: a creeping car stops counting as standing, but so does a jittery box
+SETS_OFF = 0.25  # lower: the direction is known sooner, and a rocking car gets one
+TURNS = 0.5  # how far a car must go back before that counts as reversing
+GROWTH = 2.5  # a plate 10% wider counts as much as a quarter of a width travelled
+STANDING_S = 1.0
+
+
+def offset(start: Box, end: Box) -> Axis:
+    """From one box to the other: right, down and towards the camera, in widths of the first."""
+    width = max(start[2], 1)
+    return (
+        (end[0] + end[2] / 2 - start[0] - start[2] / 2) / width,
+        (end[1] + end[3] / 2 - start[1] - start[3] / 2) / width,
+        GROWTH * math.log(max(end[2], 1) / width),
+    )
+
+
+def distance(start: Box, end: Box) -> float:
+    return math.hypot(*offset(start, end))
+
+
+def _along(axis: Axis, moved: Axis) -> float:
+    return axis[0] * moved[0] + axis[1] * moved[1] + axis[2] * moved[2]
+
+
+class Motion:
+    """Follows progress along the zone's direction or, where none is set, along the way the car came."""
+
+    def __init__(self, box: Box, at: float, axis: Axis | None) -> None:
+        self.first = self.box = box
+        self.first_at = self.seen_at = self.moved_at = at
+        self.heading = 0  # 1 forwards, -1 backwards, 0 until it has moved along the axis
+        self.returns = 0  # times it went forwards again after backing up
+        self.moves = 0  # counts up as long as it does not stand
+        self._axis = axis
+        self._resting = box
+        self._stood_first = False
+        self._furthest = 0.0
+
+    def fork(self) -> "Motion":
+        return copy.copy(self)
+
+    def see(self, box: Box, at: float) -> None:
+        self.seen_at = at
+        if box == self.box:
+            return
+        self.box = box
+        if distance(self._resting, box) > STILL:
+            self._resting, self.moved_at = box, at
+            self.moves += 1
+            if self.moves == 1:
+                self._stood_first = at - self.first_at > STANDING_S
+        moved = offset(self.first, box)
+        if self._axis is None:
+            length = math.hypot(*moved)
+            if length < SETS_OFF:
+                return
+            # A car first seen standing shows no way in. Take its first move as backing up, so that coming back counts.
+            length = -length if self._stood_first else length
+            self._axis = moved[0] / length, moved[1] / length, moved[2] / length
+        self._advance(_along(self._axis, moved))
+
+    def _advance(self, progress: float) -> None:
+        gone = progress - self._furthest
+        if gone * self.heading > 0:
+            self._furthest = progress
+        elif abs(gone) >= (TURNS if self.heading else SETS_OFF):
+            self.returns += self.heading < 0
+            self.heading, self._furthest = (1 if gone > 0 else -1), progress
+
+    @property
+    def stood_s(self) -> float:
+        """For how long it had been standing when last seen."""
+        return self.seen_at - self.moved_at
+
+    @property
+    def direction(self) -> str | None:
+        """The main way it has gone in the picture, or None if it has stayed where it was."""
+        moved = offset(self.first, self.box)
+        name = max(AXES, key=lambda name: _along(AXES[name], moved))
+        return name if _along(AXES[name], moved) >= SETS_OFF else None

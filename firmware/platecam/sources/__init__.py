@@ -1,0 +1,1 @@
+"""Where frames come from: picture files, video files and live cameras."""

@@ -1,0 +1,40 @@
+"""One video frame as the rest of the firmware sees it, whatever its source."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+U8 = NDArray[np.uint8]
+
+
+@dataclass(slots=True)
+class Frame:
+    luma: U8  # (height, width), upright; rows may be strided. A live source reuses the memory for its next frame
+    at: float  # capture time in seconds on a steady clock: for every duration
+    wall: float  # capture time in Unix seconds: for events and schedules
+    chroma: Callable[[], list[U8]] = list  # the Cb and Cr planes at any size, or none for a grey source
+    trusted: bool = True  # False when the picture is old or frozen: such a frame never opens the gate
+    arrived: float = 0.0  # time.monotonic() when a live source had decoded it
+
+    def kept(self) -> "Frame":
+        """A copy that outlives the source's next frame."""
+        chroma = [plane.copy() for plane in self.chroma()]
+        return Frame(self.luma.copy(), self.at, self.wall, lambda: chroma, self.trusted, self.arrived)
+
+
+def upright(plane: U8, rotation: int, interlaced: bool) -> U8:
+    """Undo interlacing, then turn by `rotation` degrees anticlockwise. Costs nothing when neither applies."""
+    quarters = round(rotation / 90) % 4
+    if not quarters and not interlaced:
+        return plane
+    import cv2
+
+    if interlaced:  # the two fields were taken 20 ms apart, which combs a moving plate: keep one
+        plane = cv2.resize(plane[::2], plane.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    if quarters:
+        plane = cv2.rotate(
+            plane, (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[quarters - 1]
+        )
+    return plane
