@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -14,6 +15,8 @@ from platecam.errors import PlatecamError
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads cost start-up time and memory
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a plate or file name that the locale lacks is no crash
     parser = argparse.ArgumentParser(prog="platecam", description="Read licence plates and run a garage gate.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     names = [module.name for module in pkgutil.iter_modules(commands.__path__) if not module.name.startswith("_")]

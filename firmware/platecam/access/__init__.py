@@ -1,0 +1,1 @@
+"""Who may enter: the lists, their schedules, and the decision for each visit."""
