@@ -1,0 +1,90 @@
+"""A chain of int8 convolutions.
+
+Activations are bytes in 0..127, laid out [y][x][channel] with a border of zeros for the next layer. A layer's weights
+are [group of 16 outputs][kernel row][4 inputs along that row][output][input].
+"""
+
+import numpy as np
+
+from platecam_kernels.dot import DOT_LANES, dot4
+from platecam_kernels.fixed import at
+from platecam_kernels.jit import I32, U8, Record, inline, kernel
+from platecam_kernels.simd import Vec, load, load_word, maximum, minimum, store
+
+HIDDEN_SHIFT, OUTPUT_SHIFT = 22, 16
+
+
+@kernel
+def run_network(model: Record, first: int, last: int, pixels: U8, scratch: U8, out_q8: I32) -> int:
+    """Runs model.layers[first:last] on `pixels`, and returns the multiply-adds done.
+
+    Each half of `scratch` holds the largest padded input of a layer. `out_q8` gets [position][channel].
+    A sum is at most 127 * 127 * 2^12 plus its bias, and is clipped to `limits` so that its product with
+    `multipliers` stays below 2^31.
+    """
+    half = len(scratch) // 2
+    source, target = scratch[:half], scratch[half:]
+    layer = model.layers[first]
+    _clear(layer, source)
+    for y in range(layer.height):
+        row = (y + layer.pad_y) * (layer.width + 2 * layer.pad_x) + layer.pad_x
+        for x in range(layer.width):
+            source[at(row + x)] = pixels[at(y * layer.width + x)]
+    work = 0
+    for index in range(first, last):
+        work += _convolve(model, index, index + 1 == last, source, target, out_q8)
+        source, target = target, source
+    return work
+
+
+@inline
+def _clear(layer: Record, activations: U8) -> None:
+    for i in range((layer.height + 2 * layer.pad_y) * (layer.width + 2 * layer.pad_x) * layer.channels):
+        activations[at(i)] = 0
+
+
+@kernel
+def _convolve(model: Record, index: int, is_last: bool, source: U8, target: U8, out_q8: I32) -> int:
+    """Four neighbouring outputs at a time share each load of weights. An output row is 1 or a multiple of 4 wide."""
+    layer = model.layers[index]
+    following = model.layers[index if is_last else index + 1]
+    pad_x, pad_y = (0, 0) if is_last else (np.int64(following.pad_x), np.int64(following.pad_y))
+    if not is_last:
+        _clear(following, target)
+    row_bytes, span = (layer.width + 2 * layer.pad_x) * layer.channels, layer.kernel_width * layer.channels
+    together = min(4, layer.out_width)
+    hop = layer.stride_x * layer.channels if together > 1 else 0
+    out_hop = np.int64(layer.outputs) if together > 1 else 0
+    weights = model.weights
+    for group in range(0, layer.outputs, DOT_LANES):
+        channel = layer.first_channel + group
+        bias = load(model.biases, channel, DOT_LANES)
+        for y in range(layer.out_height):
+            for x in range(0, layer.out_width, 4):
+                a = b = c = d = bias
+                weight = layer.first_weight + group * layer.kernel_height * span
+                for dy in range(layer.kernel_height):
+                    start = (y * layer.stride_y + dy) * row_bytes + x * hop
+                    for quad in range(span >> 2):
+                        i, block = start + 4 * quad, load(weights, weight + 64 * quad, 64)
+                        a = dot4(a, load_word(source, i, DOT_LANES), block)
+                        b = dot4(b, load_word(source, i + hop, DOT_LANES), block)
+                        c = dot4(c, load_word(source, i + 2 * hop, DOT_LANES), block)
+                        d = dot4(d, load_word(source, i + 3 * hop, DOT_LANES), block)
+                    weight += DOT_LANES * span
+                out = ((y + pad_y) * (layer.out_width + 2 * pad_x) + x + pad_x) * layer.outputs + group
+                _finish(model, channel, a, is_last, target, out_q8, out)
+                _finish(model, channel, b, is_last, target, out_q8, out + out_hop)
+                _finish(model, channel, c, is_last, target, out_q8, out + 2 * out_hop)
+                _finish(model, channel, d, is_last, target, out_q8, out + 3 * out_hop)
+    return layer.out_height * layer.out_width * layer.outputs * layer.kernel_height * span
+
+
+@inline
+def _finish(model: Record, channel: int, sums: Vec, is_last: bool, target: U8, out_q8: I32, out: int) -> None:
+    limit, multiplier = load(model.limits, channel, DOT_LANES), load(model.multipliers, channel, DOT_LANES)
+    sums = minimum(sums, limit)
+    if is_last:
+        store(out_q8, out, (maximum(sums, limit * -1) * multiplier + (1 << OUTPUT_SHIFT - 1)) >> OUTPUT_SHIFT)
+    else:
+        store(target, out, minimum((maximum(sums, 0) * multiplier + (1 << HIDDEN_SHIFT - 1)) >> HIDDEN_SHIFT, 127))

@@ -1,0 +1,1 @@
+"""The locator and reader networks. Only this package needs PyTorch."""

@@ -1,0 +1,64 @@
+"""The training loop that both networks share: resumable, and ending under quantisation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from types import ModuleType
+
+import torch
+from tqdm import tqdm
+
+from platecam_train.nets.network import Network
+from platecam_train.studio import Studio
+
+_SAVE_EVERY = 250
+_ROUNDED_SHARE = 0.025
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    steps: int
+    rate: float = 3e-3
+    seed: int = 0
+
+
+def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, checkpoint: Path) -> None:
+    """Trains `network` for `task` (nets.locator or nets.reader), going on from `checkpoint` if that exists."""
+    torch.set_num_threads(1)
+    matrices = [layer.weight for layer in network.layers[1:-1]]
+    others = [p for p in network.parameters() if p.requires_grad and all(p is not matrix for matrix in matrices)]
+    optimisers = [
+        torch.optim.Muon(matrices, weight_decay=0.04, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
+    ]
+    parts, done = [network, *optimisers], 0
+    if checkpoint.exists():
+        done, *states = torch.load(checkpoint)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+    first_rounded = schedule.steps - max(1, round(schedule.steps * _ROUNDED_SHARE))
+    half_precision = torch.cpu._is_avx512_bf16_supported()  # twice as fast there, and far slower elsewhere
+    average = None
+    progress = tqdm(range(done, schedule.steps), checkpoint.stem, schedule.steps, initial=done, mininterval=2)
+    for step in progress:
+        arrays = task.make_batch(studio, Random(f"{schedule.seed} {checkpoint.stem} {step}"))
+        batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        rounded = step >= first_rounded
+        if step == first_rounded:
+            network.choose_steps(batch["pixels"])
+        network.train(not rounded)
+        with torch.autocast("cpu", enabled=half_precision and not rounded):
+            outputs = network(batch["pixels"], rounded)
+        loss = task.loss(outputs, batch)
+        network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = schedule.rate * min((step + 1) / 100, 1 - step / schedule.steps)
+            optimiser.step()
+        average = loss.item() if average is None else 0.99 * average + 0.01 * loss.item()
+        progress.set_postfix(loss=f"{average:.3f}", refresh=False)
+        if (step + 1) % _SAVE_EVERY == 0 or step + 1 == schedule.steps:
+            torch.save([step + 1, *(part.state_dict() for part in parts)], checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+    network.eval()

@@ -1,0 +1,88 @@
+"""The locator: says whether a candidate is a plate, of which layout, and where its corners are."""
+
+from dataclasses import replace
+from random import Random
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from platecam_kernels import views
+from platecam_kernels.quads import Quad, centre, row_size, typical_row, whole_picture
+from platecam_train.geometry import pyramid_of, to_points, to_quad, within
+from platecam_train.nets.examples import BATCH, compress_some, shake
+from platecam_train.nets.network import Shape
+from platecam_train.nets.reader import known_loss
+from platecam_train.studio import Studio, Take
+from platecam_train.synth import camera
+from platecam_train.synth.subject import UNKNOWN, Subject, corners
+
+INPUT = views.LOCATOR_HEIGHT, views.LOCATOR_WIDTH
+SHAPES = (
+    Shape(16, (4, 4), (2, 2), (1, 1)),
+    Shape(32, (3, 3), (2, 2), (1, 1)),
+    Shape(32, (3, 3), (1, 1), (1, 1)),
+    Shape(48, (3, 3), (2, 2), (1, 1)),
+    Shape(48, (3, 3), (1, 1), (1, 1)),
+    Shape(48, (3, 3), (2, 2), (1, 1)),
+    Shape(96, (2, 4), (1, 1), (0, 0)),
+    Shape(views.LOCATOR_OUTPUTS, (1, 1), (1, 1), (0, 0)),
+)
+_ROOM = 2.2, 1.05
+_DECOYS, _HIDDEN, _CROPS = 22, 7, 6
+
+
+def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
+    """Each picture is seen twice: as the detector frames it, and as the locator's own first answer would."""
+    subjects = [studio.subject(rng) for _ in range(BATCH - _DECOYS)]
+    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects[_CROPS:])]
+    decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
+    compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
+    starts = [(_as_detected(rng.choice(take.row_quads[:1] * 3 + take.row_quads), rng), 1) for take in takes]
+    for subject in subjects[:_CROPS]:
+        takes.append(_tight_crop(studio, subject, rng))
+        starts.append(whole_picture(*takes[-1].shot.picture.shape[::-1]))
+
+    pixels = np.empty((BATCH, 2, *INPUT), np.uint8)
+    kinds = np.full((BATCH, 2, views.CORNERS), UNKNOWN, np.float32)
+    places = np.full((BATCH, 2, 8), np.nan, np.float32)
+    for i, (take, start) in enumerate(zip(takes, starts, strict=True)):
+        pyramid, truth = pyramid_of(take.shot.picture), take.quad
+        again = to_quad(shake(truth, take.char_px, rng, 2.0)), take.rows
+        for j, (quad, rows) in enumerate((start, again)):
+            view = views.locator_view(pyramid, quad, rows, pixels[i, j].ravel())
+            places[i, j] = (within(view, truth).ravel() - 0.5) * views.CORNER_UNITS
+        kinds[i] = 1, take.rows == 2, take.subject.inverted, take.hidden
+    for i, (picture, size_px) in enumerate(decoys, len(takes)):
+        row = to_points(typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256)))
+        pyramid = pyramid_of(picture)
+        for j, quad in enumerate((_as_detected(row, rng), to_quad(shake(row, size_px / 5.5, rng, 3.0)))):
+            views.locator_view(pyramid, quad, 1 + (j and rng.random() < 0.15), pixels[i, j].ravel())
+        kinds[i, :, views.IS_PLATE] = 0
+    return {"pixels": pixels.reshape(-1, *INPUT), "kinds": kinds.reshape(2 * BATCH, -1), "places": places.reshape(-1, 8)}
+
+
+def _as_detected(row: np.ndarray, rng: Random) -> Quad:
+    quad = to_quad(row)
+    (x, y), size = centre(quad), row_size(quad)
+    sigma = rng.choice([1, 1, 2])
+    x, y = x + rng.gauss(0, 0.07 * sigma) * size, y + rng.gauss(0, 0.025 * sigma) * size
+    return typical_row(round(x), round(y), round(size * 2 ** rng.gauss(0, 0.13 * sigma)))
+
+
+def _tight_crop(studio: Studio, subject: Subject, rng: Random) -> Take:
+    take = studio.take(subject, rng, _ROOM, severity=0.6, turn=0.3)
+    height = subject.cells[0, 3] - subject.cells[0, 1]
+    margins = np.array([-rng.uniform(0.1, 1), -rng.uniform(0.05, 0.6), rng.uniform(0.05, 0.7), rng.uniform(0.05, 0.6)])
+    outline = take.shot.project(corners(subject.block + height * margins))
+    x, y, w, h = cv2.boundingRect(outline.clip(0))
+    homography = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ take.shot.homography
+    return replace(take, shot=camera.Shot(take.shot.picture[y : y + h, x : x + w].copy(), homography))
+
+
+def loss(outputs: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    outputs = outputs[:, 0]
+    located = ~batch["places"][:, 0].isnan()
+    errors = (outputs[located, views.CORNERS : views.CORNERS + 8] - batch["places"][located]).abs()
+    errors = (errors + 0.25).log() - np.log(0.25)  # precision where it can be had matters more than rare large misses
+    return (0.5 * errors.sum() + known_loss(outputs[:, : views.CORNERS], batch["kinds"])) / len(outputs)

@@ -1,0 +1,115 @@
+"""A chain of convolutions that trains in floating point, then under the kernel's own rounding."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from platecam_kernels.convolution import HIDDEN_SHIFT, OUTPUT_SHIFT
+
+_INPUT_STEP = 1 / 32
+_OUTPUT_STEP = 1 / 256
+_OUTPUT_LIMIT = 64
+
+
+class Shape(NamedTuple):
+    outputs: int
+    kernel: tuple[int, int]
+    stride: tuple[int, int]
+    pad: tuple[int, int]
+
+
+class Layer(nn.Module):
+    def __init__(self, channels: int, shape: Shape, last: bool) -> None:
+        super().__init__()
+        self.channels, self.shape, self.last = channels, shape, last
+        inputs = shape.kernel[0] * shape.kernel[1] * channels
+        self.weight = nn.Parameter(torch.randn(shape.outputs, inputs) * (0.1 if last else 1) / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(shape.outputs), requires_grad=last)
+        self.norm = None if last else nn.BatchNorm2d(shape.outputs, momentum=0.03)
+        self.register_buffer("step", torch.tensor(_OUTPUT_STEP if last else 0.0))  # the value of one output level
+
+    def convolve(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        weight = weight.view(self.shape.outputs, *self.shape.kernel, self.channels).permute(0, 3, 1, 2)
+        return functional.conv2d(x, weight, bias, self.shape.stride, self.shape.pad)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.norm is None:
+            return self.convolve(x, self.weight, self.bias)
+        return functional.relu(self.norm(self.convolve(x, self.weight, None)), inplace=True)
+
+    def folded(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Weights in whole steps, each channel's step, and the bias, with the batch statistics folded in."""
+        weight, bias = self.weight, self.bias
+        if self.norm is not None:
+            gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
+            weight, bias = weight * gain[:, None], self.norm.bias - self.norm.running_mean * gain
+        step = weight.detach().abs().amax(dim=1).clamp(min=1e-4) / 127
+        return _round(weight / step[:, None]), step, bias
+
+    def forward_rounded(self, x: Tensor) -> Tensor:
+        levels, step, bias = self.folded()
+        x = self.convolve(x, levels * step[:, None], bias)
+        return x if self.last else _round(functional.hardtanh(x / self.step, 0, 127)) * self.step
+
+    def integers(self, input_step: float) -> dict[str, np.ndarray]:
+        levels, step, bias = (tensor.detach().double().numpy() for tensor in self.folded())
+        shift, most = (OUTPUT_SHIFT, _OUTPUT_LIMIT * 256) if self.last else (HIDDEN_SHIFT, 127)
+        multipliers = np.rint(step * input_step / float(self.step) * 2**shift).clip(1, 2**shift)
+        return {
+            "weights": levels.astype(np.int8),
+            "biases": np.rint(bias / (step * input_step)).clip(-(2**30), 2**30).astype(np.int32),
+            "multipliers": multipliers.astype(np.int32),
+            "limits": np.ceil(most * 2**shift / multipliers).astype(np.int32),
+        }
+
+
+class Network(nn.Module):
+    def __init__(self, shapes: Sequence[Shape]) -> None:
+        super().__init__()
+        channels = [1, *(shape.outputs for shape in shapes)]
+        self.layers = nn.ModuleList(Layer(channels[i], s, i + 1 == len(shapes)) for i, s in enumerate(shapes))
+
+    def forward(self, pixels: Tensor, rounded: bool = False) -> Tensor:
+        """(batch, height, width) bytes to (batch, position, channel) outputs."""
+        x = _as_input(pixels) * _INPUT_STEP
+        for layer in self.layers:
+            x = layer.forward_rounded(x) if rounded else layer(x)
+        return x.float().flatten(2).transpose(1, 2)
+
+    @torch.no_grad()
+    def choose_steps(self, pixels: Tensor) -> None:
+        """Sets each layer's output step so that one activation in 20,000 saturates."""
+        self.eval()
+        x = _as_input(pixels) * _INPUT_STEP
+        for layer in self.layers[:-1]:
+            x = layer(x)
+            layer.step.fill_(max(1e-3, float(np.quantile(x.numpy(), 1 - 5e-5))) / 127)
+
+    def integers(self) -> list[dict[str, np.ndarray]]:
+        steps = [_INPUT_STEP, *(float(layer.step) for layer in self.layers)]
+        return [layer.integers(step) for layer, step in zip(self.layers, steps, strict=False)]
+
+    @torch.no_grad()
+    def forward_exactly(self, pixels: Tensor) -> Tensor:
+        """The quantised model's Q8 outputs, which the kernel must match bit for bit. Doubles hold every sum."""
+        x = _as_input(pixels).double()
+        for layer, arrays in zip(self.layers, self.integers(), strict=True):
+            weights, biases, multipliers, limits = (torch.from_numpy(array).double() for array in arrays.values())
+            limits, multipliers = limits[:, None, None], multipliers[:, None, None]
+            sums = layer.convolve(x, weights, biases).clamp(-limits, limits)
+            x = (sums * multipliers / 2 ** (OUTPUT_SHIFT if layer.last else HIDDEN_SHIFT) + 0.5).floor()
+            x = x if layer.last else x.clamp(0, 127)
+        return x.flatten(2).transpose(1, 2).int()
+
+
+def _as_input(pixels: Tensor) -> Tensor:
+    return pixels[..., None].float().permute(0, 3, 1, 2)  # channels last, which is fastest on a CPU
+
+
+def _round(x: Tensor) -> Tensor:
+    """Rounds, and lets the gradient through unchanged."""
+    return x + (x.round() - x).detach()

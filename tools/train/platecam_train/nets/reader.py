@@ -1,0 +1,103 @@
+"""The reader: reads a rectified plate column by column, without segmentation."""
+
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from platecam_kernels import views
+from platecam_kernels.quads import typical_row
+from platecam_kernels.views import BLANK, READER_COLUMNS
+from platecam_models.formats import ALPHABET
+from platecam_train.geometry import pyramid_of, to_points, to_quad, within
+from platecam_train.nets.examples import BATCH, compress_some, shake
+from platecam_train.nets.network import Shape
+from platecam_train.studio import Studio, Take
+from platecam_train.synth.subject import UNKNOWN
+
+INPUT = views.READER_HEIGHT, views.READER_WIDTH
+SHAPES = (
+    Shape(16, (4, 4), (2, 2), (1, 1)),
+    Shape(48, (3, 3), (2, 2), (1, 1)),
+    Shape(48, (3, 3), (1, 1), (1, 1)),
+    Shape(64, (3, 3), (2, 1), (1, 1)),
+    Shape(128, (3, 3), (1, 1), (0, 1)),
+    Shape(112, (1, 5), (1, 1), (0, 2)),
+    Shape(112, (1, 5), (1, 1), (0, 2)),
+    Shape(views.READER_OUTPUTS, (1, 1), (1, 1), (0, 0)),
+)
+_ROOM = 1.45, 0.42
+_DECOYS, _HIDDEN = 7, 5
+_LONGEST = 12
+
+
+def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
+    batch = {
+        "pixels": np.empty((BATCH, *INPUT), np.uint8),
+        "text": np.zeros((BATCH, _LONGEST), np.int64),
+        "length": np.zeros(BATCH, np.int64),  # 0 where there is no text to learn
+        "allowed": np.zeros((BATCH, READER_COLUMNS, BLANK + 1), bool),
+        "flags": np.full((BATCH, READER_COLUMNS, 2), UNKNOWN, np.float32),  # gap, mark
+        "kind": np.full((BATCH, 2), UNKNOWN, np.float32),  # plate, hidden
+    }
+    batch["allowed"][..., BLANK] = True
+    subjects = [studio.subject(rng) for _ in range(BATCH - _DECOYS)]
+    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects)]
+    decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
+    compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
+    for i, take in enumerate(takes):
+        _add_plate(take, rng, {name: array[i : i + 1] for name, array in batch.items()})
+    for i, (picture, size_px) in enumerate(decoys, len(takes)):
+        row = to_points(typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256)))
+        quad, inverted = to_quad(shake(row, size_px / 5.5, rng)), rng.random() < 0.4
+        views.reader_view(pyramid_of(picture), quad, 1 + (rng.random() < 0.1), inverted, batch["pixels"][i].ravel())
+        batch["kind"][i, 0] = 0
+    return batch
+
+
+def _add_plate(take: Take, rng: Random, example: dict[str, np.ndarray]) -> None:
+    subject, rows = take.subject, take.rows
+    quad = to_quad(shake(take.quad, take.char_px, rng, 1 if rows == 1 else 0.8))
+    inverted = subject.inverted != (rng.random() < 0.01)
+    views.reader_view(pyramid_of(take.shot.picture), quad, rows, inverted, example["pixels"].ravel())
+    example["kind"][0] = UNKNOWN if take.hidden else 1, take.hidden
+    if take.hidden or len(subject.text) > _LONGEST:
+        return
+    centres = take.shot.project((subject.cells[:, :2] + subject.cells[:, 2:]) / 2)
+    across = [within(views.reader_row(quad, rows, r), centres[row])[:, 0] + r for r, row in enumerate(subject.rows)]
+    columns = (np.concatenate(across) * READER_COLUMNS / rows).tolist()
+    if min(columns) < 0.3 or max(columns) > READER_COLUMNS - 0.3:
+        return
+    example["length"][0] = len(columns)
+    reach = 1.1 if subject.exact else 1.7  # a character may be reported this many columns from its centre
+    for i, (character, column) in enumerate(zip(subject.text, columns, strict=True)):
+        near = slice(max(0, round(column - reach)), round(column + reach))
+        example["text"][0, i] = label = ALPHABET.index(character)
+        example["allowed"][0, near, label] = True
+        example["flags"][0, near, 1] = subject.marks[i]
+        if i:
+            middle = (columns[i - 1] + column) / 2
+            example["flags"][0, max(0, round(middle - 1)) : round(middle + 1), 0] = subject.gaps[i]
+
+
+def loss(outputs: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """CTC over the alignments that put each character near its true place, plus the four side questions."""
+    read = batch["length"] > 0
+    logits = outputs[read][..., : BLANK + 1]
+    near = logits.masked_fill(~batch["allowed"][read], -1e4)
+    lengths = torch.full((len(logits),), READER_COLUMNS)
+    paths = near.log_softmax(2).transpose(0, 1)
+    ctc = functional.ctc_loss(paths, batch["text"][read], lengths, batch["length"][read], BLANK, "none", True)
+    text = ctc + (logits.logsumexp(2) - near.logsumexp(2)).sum(1)
+    text = text[ctc < 1e3]  # no alignment fits: two equal characters within a column or two
+    text = torch.where(text < 6, text, 6 + 6 * (text.clamp(min=6) / 6).log())  # illegible pictures teach little
+    kinds = torch.stack([outputs[..., views.ON_PLATE].mean(1), outputs[..., views.COVERED].amax(1)], 1)
+    flags = known_loss(outputs[..., views.GAP : views.MARK + 1], batch["flags"])
+    return (text.sum() + 0.1 * flags + known_loss(kinds, batch["kind"])) / len(outputs)
+
+
+def known_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    known = targets != UNKNOWN
+    return functional.binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum")

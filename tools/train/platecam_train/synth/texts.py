@@ -1,0 +1,45 @@
+"""Random texts: plates that follow a country's syntax, plates that follow none, and lettering that is no plate."""
+
+import string
+from random import Random
+
+from platecam_models import formats
+
+_MARKED_SHARE = 0.25  # far above the real share, so that the test for the mark has examples
+
+
+def plate_text(rng: Random, country: str | None) -> str:
+    """A text with its separators (see formats.SEPARATORS). Without a country, any mix of groups."""
+    if country is None:
+        alphabets = (string.ascii_uppercase, string.digits, string.ascii_uppercase + string.digits)
+        sizes = rng.choice([(3, 3), (2, 4), (1, 3, 3), (2, 2, 2), (3, 4), (2, 3, 2), (2, 4, 2), (2, 2, 4), (4,), (5,),
+                            (6,), (7,), (8,), (2, 2, 3), (1, 4), (2, 6), (4, 3), (2, 3), (3, 2, 4), (1, 2)])  # fmt: skip
+        groups = ["".join(rng.choices(rng.choice(alphabets), k=size)) for size in sizes]
+        return _repeat_some(rng, groups[0] + "".join(rng.choice("  -*") + group for group in groups[1:]))
+    rules = formats.country(country)
+    pattern = rng.choices(rules.patterns, [pattern.share for pattern in rules.patterns])[0]
+    text = "".join(s + rng.choice(allowed) for s, allowed in zip(pattern.separators, pattern.allowed, strict=True))
+    if rules.marked_districts and rng.random() < _MARKED_SHARE:
+        district = rng.choice(rules.marked_districts)
+        if text.index("*") == len(district):
+            text = district + text[len(district) :]
+    return _repeat_some(rng, text)
+
+
+def _repeat_some(rng: Random, text: str) -> str:
+    """Doubled characters are a reader's classic fault, so make them more common than chance does."""
+    i = rng.randrange(1, len(text))
+    pair = text[i - 1 : i + 1]
+    if rng.random() < 0.3 and pair.isascii() and (pair.isdigit() or pair.isalpha()):
+        return text[:i] + text[i - 1] + text[i + 1 :]
+    return text
+
+
+def lettering_text(rng: Random) -> str:
+    """A badge, a word on a van, a telephone number or a burnt-in clock."""
+    digits = "".join(rng.choices(string.digits, k=14))
+    word = "".join(rng.choice("AEIOU" if i % 2 else "BCDFGHKLMNPRSTVXZ") for i in range(rng.randint(4, 9)))
+    return rng.choice([
+        word, word[1:] + rng.choice("NRST"), f"{word[:3]} {digits[:3]}", f"{digits[:4]} {digits[4:10]}", digits[:9],
+        f"20{digits[:2]}-0{digits[2]}-1{digits[3]}", f"1{digits[0]} 2{digits[1]} 4{digits[2]}", "OOOO",
+    ])  # fmt: skip
