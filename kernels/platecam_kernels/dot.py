@@ -56,7 +56,9 @@ def dot4(_: Any, sums: Any, levels: Any, weights: Any) -> Any:
             for at in range(0, DOT_LANES, lanes)
         ]
         while len(parts) > 1:
-            parts = [shuffle(builder, a, range(2 * a.type.count), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+            parts = [
+                shuffle(builder, a, range(2 * a.type.count), b) for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
         return parts[0]
 
     return sums(sums, levels, weights), emit

@@ -65,7 +65,9 @@ def _halve(source: Image, target: Image) -> None:
         if target.width >= 16:
             for chunk in range(0, target.width, 16):
                 x = min(chunk, target.width - 16)  # the last vector overlaps the one before
-                both = cast(load(pixels, upper + 2 * x, 32), np.uint16) + cast(load(pixels, lower + 2 * x, 32), np.uint16)
+                both = cast(load(pixels, upper + 2 * x, 32), np.uint16) + cast(
+                    load(pixels, lower + 2 * x, 32), np.uint16
+                )
                 store(target.pixels, out + x, (pair_sums(both) + 2) >> 2)
         else:
             for x in range(target.width):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numba import config, types
 from numba.core.caching import FunctionCache
+from numba.core.ccallback import CFunc
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
@@ -32,8 +33,12 @@ def _sources(module: str) -> tuple[bytes, tuple[str, ...]]:
 @cache
 def source_digest(module: str) -> str:
     """A hash of the module and, through `from platecam... import`, of all that it is compiled from."""
-    source, imports = _sources(module)
-    return hashlib.sha256(source + "".join(map(source_digest, imports)).encode()).hexdigest()
+    modules, digest = [module], hashlib.sha256()
+    for name in modules:  # the list grows as imports are found
+        source, imports = _sources(name)
+        digest.update(source)
+        modules += [other for other in dict.fromkeys(imports) if other not in modules]
+    return digest.hexdigest()
 
 
 class _Cache(FunctionCache):
@@ -41,7 +46,7 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = source_digest(function.__module__)
+        self._cache_file._version += source_digest(function.__module__)  # compared before any stale type is unpickled
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return super()._index_key(signature, codegen), config.BOUNDSCHECK, int(config.OPT)
@@ -64,3 +69,11 @@ def kernel(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for kernels alone, merged into its callers."""
     return _Kernel(function, targetoptions=_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
+
+
+def entry(function: Callable[..., Any], result: Any, *arguments: Any) -> CFunc:
+    """Compiles `function` now, with the C calling convention."""
+    compiled = CFunc(function, (arguments, result), {}, {"error_model": "numpy", "_nrt": False})
+    compiled._cache = _Cache(function)
+    compiled.compile()
+    return compiled

@@ -103,3 +103,41 @@ def whole_picture(width: int, height: int) -> tuple[Quad, int]:
     """Where the characters would be if the picture were a tight crop of a plate, and in how many rows."""
     rows = 2 if 10 * width < 23 * height else 1
     return spanned(width << 7, height << 7, (width * 210, 0), (0, height * (200 if rows == 2 else 160))), rows
+
+
+@kernel
+def enclosing(upper: Quad, lower: Quad) -> Quad:
+    """The outline of two rows, along the sides of the wider one."""
+    wider = upper if extent(upper)[0] > extent(lower)[0] else lower
+    (ax, ay), (dx, dy) = sides(wider)
+    (x, y), area = centre(wider), max(1, ax * dy - ay * dx)
+    left, top, right, bottom = 0, 0, ONE, ONE
+    for quad in (upper, lower):
+        for px, py in ((quad[0], quad[1]), (quad[2], quad[3]), (quad[4], quad[5]), (quad[6], quad[7])):
+            u = ((px - x) * dy - (py - y) * dx) * ONE // area + ONE // 2
+            left, right = min(left, u), max(right, u)
+        px, py = centre(quad)
+        v, half = (
+            ((py - y) * ax - (px - x) * ay) * ONE // area + ONE // 2,
+            extent(quad)[1] * ONE // (2 * extent(wider)[1]),
+        )
+        top, bottom = min(top, v - half), max(bottom, v + half)
+    return part(wider, max(left, -ONE), max(top, -2 * ONE), min(right, 2 * ONE), min(bottom, 3 * ONE))
+
+
+@kernel
+def padded(quad: Quad, rows: int, sideways_q4: int, upwards_q4: int) -> Quad:
+    """The quad with margins, given in character heights."""
+    width, height = extent(quad)
+    u, v = min(ONE, height * sideways_q4 * (ONE // 16) // (width * rows)), upwards_q4 * (ONE // 16) // rows
+    return part(quad, -u, -v, ONE + u, ONE + v)
+
+
+@kernel
+def overlap(a: Quad, b: Quad) -> bool:
+    """Whether the centre of either lies within the other's bounds."""
+    for quad, other in ((a, b), (b, a)):
+        (x, y), (left, top, right, bottom) = centre(quad), bounds(other)
+        if left <= x <= right and top <= y <= bottom:
+            return True
+    return False

@@ -138,7 +138,9 @@ def _bits(builder: Any, mask: Any) -> Any:
 
 minimum = _lanewise(lambda builder, signed, a, b: builder.select(_less(builder, signed, a, b), a, b))
 maximum = _lanewise(lambda builder, signed, a, b: builder.select(_less(builder, signed, a, b), b, a))
-above = _lanewise(lambda builder, signed, a, b: _bits(builder, _less(builder, signed, b, a)), types.int64)  # bit i: a > b
+above = _lanewise(
+    lambda builder, signed, a, b: _bits(builder, _less(builder, signed, b, a)), types.int64
+)  # bit i: a > b
 
 
 def _define_operator(function: Any, signed_name: str, unsigned_name: str) -> None:
@@ -181,7 +183,9 @@ def running_sums(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, lanes, step = args[0], vector.lanes, 1
         while step < lanes:
-            value = builder.add(value, shuffle(builder, vector.llvm(None), range(lanes - step, 2 * lanes - step), value))
+            value = builder.add(
+                value, shuffle(builder, vector.llvm(None), range(lanes - step, 2 * lanes - step), value)
+            )
             step *= 2
         return value
 

@@ -7,6 +7,7 @@ Box = tuple[int, int, int, int]  # x, y, width, height
 Point = tuple[int, int]
 
 READERS = ("svm", "net", "fused")
+MIN_PLATE_PX = 56  # what the smallest detector window finds
 MAX_SIDE_PX = 16384
 MAX_PIXELS = 64_000_000
 

@@ -1,9 +1,11 @@
 """Between the trainers' floating-point geometry and the kernels' fixed point."""
 
+from random import Random
+
 import numpy as np
 
 from platecam_kernels.image import Image, Pyramid, build_pyramid
-from platecam_kernels.quads import Quad
+from platecam_kernels.quads import Quad, typical_row
 
 
 def as_image(picture: np.ndarray) -> Image:
@@ -30,3 +32,21 @@ def within(quad: Quad, points: np.ndarray) -> np.ndarray:
     a, b, c, d = to_points(quad)
     (ax, ay), (dx, dy) = ((b - a + c - d) / 2).tolist(), ((d - a + c - b) / 2).tolist()
     return (points - (a + b + c + d) / 4) @ (np.array([[dy, -ay], [-dx, ax]]) / (ax * dy - ay * dx)) + 0.5
+
+
+def shake(quad: np.ndarray, char_px: float, rng: Random, strength: float = 1.0) -> np.ndarray:
+    """The quad with errors like a locator's: mostly at the two ends, and now and then large."""
+    sigma = strength * char_px * rng.choice([0.5, 1, 1, 1.8])
+    left, right, shear = rng.gauss(0, 0.13), rng.gauss(0, 0.13), rng.gauss(0, 0.04)
+    rise_left, rise_right, taller = rng.gauss(0, 0.045), rng.gauss(0, 0.045), rng.gauss(0, 0.035)
+    errors = [
+        (left + shear, rise_left - taller),
+        (right + shear, rise_right - taller),
+        (right - shear, rise_right + taller),
+        (left - shear, rise_left + taller),
+    ]
+    return quad + sigma * np.array(errors)
+
+
+def middle_row(picture: np.ndarray, size_px: float) -> Quad:
+    return typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256))

@@ -67,7 +67,10 @@ class Studio:
         if glyphs := [glyph for subject in self.real for glyph in _cut_glyphs(subject)]:
             self._faces.append([typefaces.real_typeface(glyphs, strokes[0])])
         if not self.backdrops:
-            self.backdrops = [Backdrop(draw_lane(), (176, 144), 90), Backdrop(draw_car("A", rng)[:440], (380, 300), 200)]
+            self.backdrops = [
+                Backdrop(draw_lane(), (176, 144), 90),
+                Backdrop(draw_car("A", rng)[:440], (380, 300), 200),
+            ]
         self._real_two_rows = [subject for subject in self.real if subject.top_row]
 
     def face(self, rng: Random) -> typefaces.Typeface:
@@ -114,7 +117,7 @@ class Studio:
         picture = camera.degrade(shot.picture, char_px, rng, severity * (0.8 if subject.surrounded else 1))
         return Take(subject, Shot(picture, shot.homography), char_px, visible)
 
-    def decoy(self, rng: Random, room: tuple[float, float]) -> tuple[np.ndarray, float]:
+    def decoy(self, rng: Random, room: tuple[float, float], lettering: bool = True) -> tuple[np.ndarray, float]:
         """A picture with no plate in its middle, but often something like one, and the size a plate would have."""
         size_px = random_size(rng)
         size = round(room[0] * size_px), round(room[1] * size_px)
@@ -126,7 +129,7 @@ class Studio:
             height, width = backdrop.picture.shape
             backdrop = Backdrop(backdrop.picture, (rng.uniform(0, width), rng.uniform(0, height)), rng.uniform(60, 200))
         picture = camera.crop_backdrop(backdrop, size_px, size)
-        if kind > 0.75:
+        if lettering and kind > 0.75:
             self._write_on(picture, size_px, rng)
         if rng.random() < 0.1:
             picture = 255 - picture

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from platecam_kernels import views
 from platecam_kernels.quads import Quad, centre, row_size, typical_row, whole_picture
-from platecam_train.geometry import pyramid_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some, shake
+from platecam_train.geometry import middle_row, pyramid_of, shake, to_points, to_quad, within
+from platecam_train.nets.examples import BATCH, compress_some
 from platecam_train.nets.network import Shape
 from platecam_train.nets.reader import known_loss
 from platecam_train.studio import Studio, Take
@@ -54,12 +54,16 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
             places[i, j] = (within(view, truth).ravel() - 0.5) * views.CORNER_UNITS
         kinds[i] = 1, take.rows == 2, take.subject.inverted, take.hidden
     for i, (picture, size_px) in enumerate(decoys, len(takes)):
-        row = to_points(typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256)))
+        row = to_points(middle_row(picture, size_px))
         pyramid = pyramid_of(picture)
         for j, quad in enumerate((_as_detected(row, rng), to_quad(shake(row, size_px / 5.5, rng, 3.0)))):
             views.locator_view(pyramid, quad, 1 + (j and rng.random() < 0.15), pixels[i, j].ravel())
         kinds[i, :, views.IS_PLATE] = 0
-    return {"pixels": pixels.reshape(-1, *INPUT), "kinds": kinds.reshape(2 * BATCH, -1), "places": places.reshape(-1, 8)}
+    return {
+        "pixels": pixels.reshape(-1, *INPUT),
+        "kinds": kinds.reshape(2 * BATCH, -1),
+        "places": places.reshape(-1, 8),
+    }
 
 
 def _as_detected(row: np.ndarray, rng: Random) -> Quad:

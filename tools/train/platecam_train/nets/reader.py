@@ -8,11 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from platecam_kernels import views
-from platecam_kernels.quads import typical_row
 from platecam_kernels.views import BLANK, READER_COLUMNS
 from platecam_models.formats import ALPHABET
-from platecam_train.geometry import pyramid_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some, shake
+from platecam_train.geometry import middle_row, pyramid_of, shake, to_points, to_quad, within
+from platecam_train.nets.examples import BATCH, compress_some
 from platecam_train.nets.network import Shape
 from platecam_train.studio import Studio, Take
 from platecam_train.synth.subject import UNKNOWN
@@ -50,7 +49,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
     for i, take in enumerate(takes):
         _add_plate(take, rng, {name: array[i : i + 1] for name, array in batch.items()})
     for i, (picture, size_px) in enumerate(decoys, len(takes)):
-        row = to_points(typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256)))
+        row = to_points(middle_row(picture, size_px))
         quad, inverted = to_quad(shake(row, size_px / 5.5, rng)), rng.random() < 0.4
         views.reader_view(pyramid_of(picture), quad, 1 + (rng.random() < 0.1), inverted, batch["pixels"][i].ravel())
         batch["kind"][i, 0] = 0

@@ -1,0 +1,65 @@
+"""The engine's one block of memory: a fixed state, then the buffers whose size follows the frame's."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from platecam.engine.findings import FINDING
+from platecam.engine.recognise import RECOGNISER
+from platecam.engine.records import SETTINGS, THUMBNAIL_OCTAVE
+from platecam.engine.search import Tables, table_sizes
+from platecam.engine.tracks import TRACKS
+from platecam_kernels.hits import HITS
+from platecam_kernels.image import octave_offset, top_octave
+from platecam_kernels.jit import U8, Record, inline, kernel
+from platecam_kernels.pointers import array_at
+
+STATE = np.dtype(
+    [
+        ("recogniser", RECOGNISER),
+        ("tracks", TRACKS),
+        ("hits", HITS),
+        ("finding", FINDING),
+        ("settings", SETTINGS),
+        ("allowed_macs", "i8"),
+        ("since_scan", "i4"),
+        ("until_rescan", "i4"),
+    ],
+    align=True,
+)
+_STATE_BYTES = STATE.itemsize
+
+
+class Buffers(NamedTuple):
+    halvings: U8
+    reference: U8  # the thumbnail as it was when each part was last searched
+    tables: Tables
+
+
+@inline
+def _aligned(offset: int) -> int:
+    return (offset + 63) & -64
+
+
+@kernel
+def offsets(width: int, height: int) -> tuple[int, int, int, int, int]:
+    """Where the halvings, the reference, the integral images and their line buffer start, and the arena's size."""
+    sums, line = table_sizes(width, height)
+    halvings_at = _aligned(_STATE_BYTES)
+    reference_at = _aligned(halvings_at + octave_offset(width, height, top_octave(width, height) + 1))
+    sums_at = _aligned(reference_at + (width >> THUMBNAIL_OCTAVE) * (height >> THUMBNAIL_OCTAVE))
+    line_at = _aligned(sums_at + 2 * sums)
+    return halvings_at, reference_at, sums_at, line_at, _aligned(line_at + 2 * line)
+
+
+@inline
+def carve(memory: Any, settings: Record) -> Buffers:
+    halvings_at, reference_at, sums_at, line_at, end = offsets(settings.width, settings.height)
+    return Buffers(
+        array_at(memory, halvings_at, np.uint8, reference_at - halvings_at),
+        array_at(memory, reference_at, np.uint8, sums_at - reference_at),
+        Tables(
+            array_at(memory, sums_at, np.uint16, (line_at - sums_at) >> 1),
+            array_at(memory, line_at, np.int16, (end - line_at) >> 1),
+        ),
+    )

@@ -1,0 +1,85 @@
+"""The engine's C-shaped door: three entries that take pointers and integers. Nothing else is called from outside."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from platecam.engine.arena import STATE, carve, offsets
+from platecam.engine.loop import read_still, step
+from platecam.engine.recognise import Readers
+from platecam.engine.records import OUTPUT, PYRAMID, SETTINGS, THUMBNAIL_OCTAVE
+from platecam.engine.timing import Timer, lap, restart
+from platecam_kernels.image import Image, Pyramid, build_pyramid, octave_offset
+from platecam_kernels.pointers import address_of, array_at, record_at
+from platecam_models.layout import MODELS, NETWORKS
+
+Pointer = Any
+
+
+def platecam_size(settings: Pointer) -> int:
+    """The bytes of arena that these settings need."""
+    wanted = record_at(settings, SETTINGS)
+    return offsets(wanted.width, wanted.height)[4]
+
+
+def platecam_init(memory: Pointer, settings: Pointer, output: Pointer) -> int:
+    """Prepares an arena of `platecam_size` bytes, aligned to 8 bytes or better. Returns 0."""
+    wanted = record_at(settings, SETTINGS)
+    places = offsets(wanted.width, wanted.height)
+    arena = array_at(memory, 0, np.uint8, places[4])
+    for i in range(len(arena)):
+        arena[i] = 0
+    own = record_at(memory, STATE).settings
+    own.width, own.height, own.reader = wanted.width, wanted.height, wanted.reader
+    own.min_plate_px, own.max_plate_px = wanted.min_plate_px, wanted.max_plate_px
+    for side in range(4):
+        own.zone[side] = wanted.zone[side]
+    record_at(output, OUTPUT).thumbnail_offset = places[0] + octave_offset(
+        wanted.width, wanted.height, THUMBNAIL_OCTAVE
+    )
+    return 0
+
+
+def platecam_step(
+    memory: Pointer,
+    models: Pointer,
+    networks: Pointer,
+    luma: Pointer,
+    stride: int,
+    still: int,
+    clock: Pointer,
+    output: Pointer,
+) -> int:
+    """Takes the next frame, or a still picture, and returns how many of the output's plates it filled.
+
+    `stride` is the bytes from one row of `luma` to the next. `networks` may be null for the SVM reader, and `clock`,
+    an `int64_t (*)(void)`, is null unless the stages are to be timed.
+    """
+    state, result = record_at(memory, STATE), record_at(output, OUTPUT)
+    buffers, timer = carve(memory, state.settings), Timer(result.stage_ticks[:], address_of(clock))
+    restart(timer)
+    width, height = np.int64(state.settings.width), np.int64(state.settings.height)
+    frame = Image(array_at(luma, 0, np.uint8, (height - 1) * stride + width), width, height, np.int64(stride))  # type: ignore[arg-type]
+    pyramid = Pyramid(frame, buffers.halvings)
+    build_pyramid(pyramid)
+    lap(timer, PYRAMID)
+    readers = Readers(
+        np.int64(state.settings.reader), record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser
+    )  # type: ignore[arg-type]
+    count = (
+        read_still(state, buffers, readers, pyramid, result, timer)
+        if still
+        else step(state, buffers, readers, pyramid, result, timer)
+    )
+    result.macs, result.dropped = state.recogniser.net.macs, state.hits.dropped + state.tracks.dropped
+    return count
+
+
+_POINTER, _INT = types.voidptr, types.int32
+# Each entry with its result type and argument types.
+ENTRIES = (
+    (platecam_size, _INT, _POINTER),
+    (platecam_init, _INT, _POINTER, _POINTER, _POINTER),
+    (platecam_step, _INT, _POINTER, _POINTER, _POINTER, _POINTER, _INT, _INT, _POINTER, _POINTER),
+)

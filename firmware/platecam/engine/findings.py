@@ -1,0 +1,39 @@
+"""What reading one candidate gave, and the cues from which its confidence is estimated."""
+
+import numpy as np
+
+from platecam_kernels.readings import READING
+from platecam_kernels.syntax import TEXT
+from platecam_models.layout import CUES
+
+# Each cue is in Q8, and 0 where the reader in use has no such thing.
+(
+    CONSTANT,
+    MARGIN,  # to the next best text
+    LOW_MARGIN,  # the same, up to 3: the first few units count most
+    FORMAT_COST,
+    MISFIT,  # what following the format cost
+    SHORTNESS,  # characters fewer than six
+    LOG_SIZE,
+    LOG_CONTRAST,
+    TWO_ROWS,
+    INVERTED,
+    WHOLENESS,  # the linear SVM that knows whole plates from lettering and hidden ones
+    MEAN_CHARACTER,  # the character SVM's logits: mean, and least
+    LEAST_CHARACTER,
+    WIDEST_GAP,  # beyond what plates have, in character heights
+    STRAY_INK,  # between the characters
+    CLASS_DOUBT,  # the tree's cost for its own choice
+    LOCATOR_PLATE,
+    LOCATOR_HIDDEN,
+    LOCATOR_SHIFT,  # how far its last look still moved the corners
+    READER_PLATE,
+    READER_HIDDEN,
+    READERS_AGREE,
+) = range(22)
+
+FINDING = np.dtype(
+    [(name, "i4") for name in ("rows", "inverted", "plate_q8", "logit_q8")]
+    + [("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
+    align=True,
+)

@@ -1,0 +1,130 @@
+"""The frame loop, and its short form for a still picture."""
+
+import numpy as np
+
+from platecam.engine.arena import Buffers
+from platecam.engine.attention import most_worthy, read_track
+from platecam.engine.recognise import Readers, is_whole, recognise
+from platecam.engine.records import CHANGE, DYNAMIC, KALMAN, MAX_PLATES, STATIC, THUMBNAIL_OCTAVE
+from platecam.engine.report import write_plate, write_tracks
+from platecam.engine.search import Region, confirm, search, take_changes
+from platecam.engine.timing import Timer, lap
+from platecam.engine.tracks import advance, assign, window
+from platecam_kernels.image import Pyramid, octave_image
+from platecam_kernels.jit import Record, inline, kernel
+from platecam_kernels.quads import Quad, extent, load_quad, overlap, typical_row, whole_picture
+
+_RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
+_SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
+_READS_PER_FRAME = 2
+MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
+_SAVED_MACS = 60 * MACS_PER_FRAME
+_STILL_CANDIDATES = 24
+
+
+@inline
+def _zone(settings: Record) -> Region:
+    return (
+        np.int64(settings.zone[0]),
+        np.int64(settings.zone[1]),
+        np.int64(settings.zone[2]),
+        np.int64(settings.zone[3]),
+    )  # type: ignore[return-value]
+
+
+@inline
+def _sizes_px(settings: Record) -> tuple[int, int]:
+    """The window sizes that can frame the characters of the plates asked for."""
+    return settings.min_plate_px * 11 // 16, max(settings.max_plate_px, settings.min_plate_px * 15 // 16)
+
+
+@kernel
+def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, output: Record, timer: Timer) -> int:
+    detector = readers.models.detector
+    tracks, hits, zone = state.tracks, state.hits, _zone(state.settings)
+    plates = advance(tracks, pyramid.frame.width, pyramid.frame.height)
+    lap(timer, KALMAN)
+
+    hits.count, region = 0, (0, 0, 0, 0)
+    state.since_scan, state.until_rescan = state.since_scan + 1, state.until_rescan - 1
+    if state.since_scan >= (_SCAN_FRAMES_WHEN_TRACKING if plates else 1):
+        state.since_scan = 0
+        region = take_changes(octave_image(pyramid, THUMBNAIL_OCTAVE), buffers.reference, zone)
+    if state.until_rescan <= 0:
+        state.until_rescan, region = _RESCAN_FRAMES, zone
+    lap(timer, CHANGE)
+    search(detector.cascade, pyramid, region, _sizes_px(state.settings), buffers.tables, hits, timer, STATIC)
+    for i in range(MAX_PLATES):
+        if tracks.items[i].alive:
+            near, sizes_px = window(tracks.items[i])
+            search(detector.cascade, pyramid, near, sizes_px, buffers.tables, hits, timer, DYNAMIC)
+    confirm(detector.verifier, pyramid, hits, readers.work.orientations, timer)
+    assign(tracks, hits, zone)
+    lap(timer, KALMAN)
+
+    spent = readers.work.net.macs
+    state.allowed_macs = (
+        min(state.allowed_macs + MACS_PER_FRAME, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
+    )
+    for _ in range(_READS_PER_FRAME):
+        index = most_worthy(tracks, pyramid)
+        if index < 0 or readers.work.net.macs >= state.allowed_macs:
+            break
+        read_track(readers, pyramid, tracks, index, state.finding, timer)
+    return write_tracks(tracks, output)
+
+
+@kernel
+def read_still(
+    state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, output: Record, timer: Timer
+) -> int:
+    detector = readers.models.detector
+    hits, finding, count = state.hits, state.finding, 0
+    hits.count = 0
+    search(
+        detector.cascade, pyramid, _zone(state.settings), _sizes_px(state.settings), buffers.tables, hits, timer, STATIC
+    )
+    confirm(detector.verifier, pyramid, hits, readers.work.orientations, timer)
+    for i in range(min(hits.count, _STILL_CANDIDATES)):
+        hit = hits.items[i]
+        quad = typical_row(hit.x_q8, hit.y_q8, hit.size_q8)
+        known = _plate_at(output, count, quad)
+        if known == count or output.plates[known].logit_q8 < 3 * 256:
+            count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
+    if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
+        quad, rows = whole_picture(pyramid.frame.width, pyramid.frame.height)
+        count = _add_plate(readers, pyramid, quad, rows, finding, output, count, timer)
+    return count
+
+
+@inline
+def _is_cropped(pyramid: Pyramid, finding: Record) -> bool:
+    """Whether the picture shows little but this plate, so that its edges are no sign of anything cut off."""
+    width, height = extent(load_quad(finding.quad))
+    return 5 * width > 2 * pyramid.frame.width << 8 and 10 * height > 3 * pyramid.frame.height << 8
+
+
+@kernel
+def _plate_at(output: Record, count: int, quad: Quad) -> int:
+    for i in range(count):
+        if overlap(load_quad(output.plates[i].corners_q8), quad):
+            return i
+    return count
+
+
+@kernel
+def _add_plate(
+    readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, output: Record, count: int, timer: Timer
+) -> int:
+    """Reads around `quad`. Of two readings in one place the more confident stays, and two rows beat one of them."""
+    finding.inverted = 0
+    if not recognise(readers, pyramid, quad, rows, finding, timer) or finding.plate_q8 < 0:
+        return count
+    quad = load_quad(finding.quad)
+    index = _plate_at(output, count, quad)
+    if index == MAX_PLATES or not (is_whole(pyramid, finding) or _is_cropped(pyramid, finding)):
+        return count
+    plate = output.plates[index]
+    if index == count or finding.logit_q8 + 512 * finding.rows > plate.logit_q8 + 512 * plate.rows:
+        write_plate(plate, quad, finding.rows, finding.reading, finding.text, finding.logit_q8)
+    return max(count, index + 1)

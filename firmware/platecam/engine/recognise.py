@@ -1,0 +1,133 @@
+"""Reads one candidate with the chosen reader, and says how far to trust the result."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from platecam.engine.findings import (
+    CONSTANT,
+    FORMAT_COST,
+    INVERTED,
+    LOG_SIZE,
+    LOW_MARGIN,
+    MARGIN,
+    MISFIT,
+    READERS_AGREE,
+    SHORTNESS,
+    TWO_ROWS,
+    WHOLENESS,
+)
+from platecam.engine.net_reader import NET_READER, locate, read_located
+from platecam.engine.records import FUSED, SVM, VOTE
+from platecam.engine.svm_reader import SVM_READER, join_rows, note_cues, read_plate, read_row
+from platecam.engine.timing import Timer, lap
+from platecam_kernels.fixed import clamp, log_q8
+from platecam_kernels.image import Pyramid
+from platecam_kernels.jit import I32, Record, inline, kernel
+from platecam_kernels.orientation import ORIENTATIONS, verify
+from platecam_kernels.quads import Quad, bounds, centre, load_quad, padded, row_size, text_row
+from platecam_kernels.readings import READING, present, signature
+from platecam_kernels.syntax import DECODER, decode
+from platecam_kernels.voting import ALIGNER, merge
+from platecam_models.layout import CUES
+
+RECOGNISER = np.dtype(
+    [
+        ("net", NET_READER),
+        ("svm", SVM_READER),
+        ("second_opinion", READING),
+        ("decoder", DECODER),
+        ("aligner", ALIGNER),
+        ("orientations", ORIENTATIONS),
+    ],
+    align=True,
+)
+_SVM_WEIGHT_Q8, _SVM_LIMIT_Q8 = 80, 384  # the tree's say against the network's: it settles only close calls
+_SHORTEST = 3
+_CLEARANCE_Q4 = 15  # in character heights: wider than any gap, so that no further character can be out of view
+
+
+class Readers(NamedTuple):
+    choice: int  # SVM, NET or FUSED
+    models: Record
+    networks: Record  # untouched by the SVM reader
+    work: Record
+
+
+@kernel
+def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, timer: Timer) -> bool:
+    """Fills `finding` from around `quad`. False if no text was found; finding.plate_q8 says whether it is a plate's."""
+    models, work = readers.models, readers.work
+    for i in range(CUES):
+        finding.cues[i] = 0
+    if readers.choice == SVM:
+        x, y = centre(text_row(quad, rows, 1))
+        if not read_plate(models.svm, pyramid, (x, y, row_size(text_row(quad, rows, 1))), work.svm, finding, timer):
+            return False
+    else:
+        if not locate(readers.networks, pyramid, quad, rows, work.net, finding, timer):
+            return False
+        read_located(readers.networks, pyramid, work.net, finding, timer)
+        if present(finding.reading) < 2:
+            return False
+        if readers.choice == FUSED:
+            _add_tree_votes(models.svm, pyramid, work, finding, timer)
+    decode(models.formats, finding.reading, work.decoder, finding.text)
+    if finding.text.length < _SHORTEST:
+        return False
+    _note_cues(models, pyramid, work, finding)
+    finding.plate_q8 = _weigh(models.calibration.plate_q12[readers.choice], finding.cues[:])
+    finding.logit_q8 = min(
+        finding.plate_q8 + 512, _weigh(models.calibration.right_q12[readers.choice], finding.cues[:])
+    )
+    lap(timer, VOTE)
+    return True
+
+
+@inline
+def _add_tree_votes(svm: Record, pyramid: Pyramid, work: Record, finding: Record, timer: Timer) -> None:
+    """The tree votes if the plate segments: into as many characters as the network saw, give or take one."""
+    for row in range(finding.rows):
+        quad = text_row(load_quad(finding.quad), finding.rows, row)
+        read_row(svm, pyramid, quad, finding.inverted != 0, work.svm, work.svm.rows[row], timer)
+    join_rows(work.svm, finding.rows, work.second_opinion)
+    note_cues(work.svm, finding)
+    if abs(present(work.second_opinion) - present(finding.reading)) <= 1:
+        finding.cues[READERS_AGREE] = 256 * (signature(work.second_opinion) == signature(finding.reading))
+        merge(finding.reading, 6 * 256, work.second_opinion, _SVM_WEIGHT_Q8, _SVM_LIMIT_Q8, work.aligner)
+
+
+@inline
+def _note_cues(models: Record, pyramid: Pyramid, work: Record, finding: Record) -> None:
+    cues, text, quad = finding.cues, finding.text, load_quad(finding.quad)
+    cues[CONSTANT] = 256
+    cues[MARGIN], cues[LOW_MARGIN] = min(text.margin_q8, 12 * 256), min(text.margin_q8, 3 * 256)
+    cues[FORMAT_COST], cues[MISFIT] = max(models.formats.patterns[text.pattern].cost_q8, -3 * 256), text.cost_q8
+    cues[SHORTNESS] = 256 * max(0, 6 - text.length)
+    cues[LOG_SIZE] = log_q8(clamp(row_size(quad) // finding.rows >> 8, 1, 110))
+    cues[TWO_ROWS], cues[INVERTED] = 256 * (finding.rows - 1), 256 * finding.inverted
+    cues[WHOLENESS] = clamp(verify(models.detector.whole, pyramid, quad, work.orientations), -1024, 1024)
+
+
+@inline
+def _weigh(weights_q12: I32, cues_q8: I32) -> int:
+    total = 0
+    for i in range(CUES):
+        total += np.int64(weights_q12[i]) * cues_q8[i]
+    return clamp(total >> 12, -16 * 256, 16 * 256)
+
+
+@kernel
+def is_clear_of_edges(pyramid: Pyramid, quad: Quad, rows: int) -> bool:
+    """False if the edge of the frame may have cut off a character."""
+    left, top, right, bottom = bounds(padded(quad, rows, _CLEARANCE_Q4, 2))
+    return left >= 0 and top >= 0 and right <= pyramid.frame.width << 8 and bottom <= pyramid.frame.height << 8
+
+
+@kernel
+def is_whole(pyramid: Pyramid, finding: Record) -> bool:
+    """Clear of the frame's edges; a short row also needs room for a second row to be seen above or below it."""
+    quad = load_quad(finding.quad)
+    _, top, _, bottom = bounds(padded(quad, 1, 0, 14))
+    cramped = finding.rows == 1 and finding.text.length <= 6 and (top < 0 or bottom > pyramid.frame.height << 8)
+    return is_clear_of_edges(pyramid, quad, finding.rows) and not cramped

@@ -1,0 +1,67 @@
+"""The records that pass through the engine's door. They hold fixed-width integers only."""
+
+import numpy as np
+
+from platecam_models.layout import MAX_LENGTH
+
+SVM, NET, FUSED = range(3)  # in the order of results.READERS
+MAX_PLATES = 12  # followed at once, or found in one picture
+THUMBNAIL_OCTAVE = 3
+
+STAGES = (
+    "pyramid",
+    "change",
+    "integral images",
+    "cascade, static zone",
+    "cascade, track windows",
+    "verifier",
+    "Kalman",
+    "locator network",
+    "reader network",
+    "rectification",
+    "segmentation",
+    "classification",
+    "formats and vote",
+)
+(PYRAMID, CHANGE, INTEGRAL, STATIC, DYNAMIC, VERIFIER, KALMAN, LOCATOR, READER, RECTIFY, SEGMENT, CLASSIFY, VOTE) = (
+    range(13)
+)
+
+# `zone` is left, top, right, bottom. All are source pixels.
+SETTINGS = np.dtype(
+    [(name, "i4") for name in ("width", "height", "reader", "min_plate_px", "max_plate_px")] + [("zone", "i4", (4,))],
+    align=True,
+)
+
+# A plate in a still picture, or a track and its vote. Logits are Q8, and so are positions, in source pixels.
+PLATE = np.dtype(
+    [
+        ("id", "i4"),
+        ("age", "i4"),
+        ("unseen", "i4"),
+        ("votes", "i4"),  # what follows `box_q8` changes only when this does
+        ("safe", "i4"),
+        ("velocity_q8", "i4", (3,)),  # x, y, width
+        ("box_q8", "i4", (4,)),  # left, top, right, bottom
+        ("corners_q8", "i4", (8,)),
+        ("logit_q8", "i4"),
+        ("rows", "i4"),
+        ("pattern", "i4"),
+        ("length", "i4"),
+        ("margins_q8", "i2", (MAX_LENGTH,)),
+        ("gaps_q8", "i2", (MAX_LENGTH,)),
+        ("marks_q8", "i2", (MAX_LENGTH,)),
+        ("labels", "i2", (MAX_LENGTH,)),
+    ],
+    align=True,
+)
+OUTPUT = np.dtype(
+    [
+        ("stage_ticks", "i8", (len(STAGES) + 1,)),  # of this call, if a clock was given; the last is the engine's own
+        ("macs", "i8"),  # multiply-adds of the networks since init
+        ("dropped", "i4"),  # detections and plates that found no room, since init
+        ("thumbnail_offset", "i4"),  # where in the arena the frame lies at 1/8 size
+        ("plates", PLATE, (MAX_PLATES,)),
+    ],
+    align=True,
+)

@@ -1,0 +1,69 @@
+"""Turns the reader network's column outputs into a reading."""
+
+import numpy as np
+
+from platecam_kernels.fixed import clamp, softplus_q8
+from platecam_kernels.jit import I32, Record, inline, kernel
+from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle
+from platecam_kernels.views import BLANK, COVERED, GAP, MARK, ON_PLATE, READER_COLUMNS, READER_OUTPUTS
+
+_FAINT_Q8 = 7 * 256  # a character this much less likely than a blank gets no slot
+
+
+@kernel
+def _leader(out_q8: I32, column: int) -> tuple[int, int]:
+    """A column's likeliest character, and its logit against a blank."""
+    if not 0 <= column < READER_COLUMNS:
+        return BLANK, -(1 << 20)
+    logits = out_q8[column * READER_OUTPUTS :]
+    best = 0
+    for i in range(1, CLASSES):
+        if logits[i] > logits[best]:
+            best = i
+    return best, logits[best] - logits[BLANK]
+
+
+@kernel
+def read_columns(out_q8: I32, reading: Record) -> None:
+    """A run of columns led by one character is a slot; so is a faint, lone peak between the runs."""
+    reading.count, first, previous = 0, 0, -1
+    while first < READER_COLUMNS and reading.count < MAX_SLOTS:
+        label, lead_q8 = _leader(out_q8, first)
+        end = first + 1
+        if lead_q8 > 0:
+            while _leader(out_q8, end)[0] == label and _leader(out_q8, end)[1] > 0:
+                end += 1
+        lone_peak = lead_q8 > -_FAINT_Q8 and _leader(out_q8, first - 1)[1] < lead_q8 >= _leader(out_q8, end)[1]
+        if lead_q8 > 0 or lone_peak:
+            _fill(out_q8, first, end, previous, reading.slots[reading.count])
+            reading.count += 1
+        if lead_q8 > 0:
+            previous = first + end - 1
+        first = end
+
+
+@inline
+def _fill(out_q8: I32, first: int, end: int, previous: int, slot: Record) -> None:
+    """A run reads as a character if any of its columns shows it and the others are blank or show it too."""
+    for label in range(CLASSES + 1):
+        total_q8, best_q8 = 0, -(1 << 20)
+        for column in range(first, end):
+            lead_q8 = out_q8[column * READER_OUTPUTS + label] - out_q8[column * READER_OUTPUTS + BLANK]
+            total_q8, best_q8 = total_q8 + max(lead_q8, 0), max(best_q8, lead_q8)
+        slot.costs_q8[label] = clamp(-(total_q8 if best_q8 > 0 else best_q8), -60 * 256, 60 * 256)
+    slot.costs_q8[ABSENT] = 0
+    settle(slot)
+    twice_middle = first + end - 1
+    between = (previous + twice_middle + 2) >> 2
+    slot.gap_q8 = clamp(out_q8[between * READER_OUTPUTS + GAP], -2048, 2048) if previous >= 0 else -2048
+    slot.mark_q8 = clamp(out_q8[(twice_middle >> 1) * READER_OUTPUTS + MARK], -2048, 2048)
+
+
+@kernel
+def plate_logits(out_q8: I32) -> tuple[int, int]:
+    """In Q8: the logit that the view shows a plate, and the cost of assuming that no character is covered."""
+    total_q8, covered_q8 = 0, -(1 << 20)
+    for column in range(READER_COLUMNS):
+        total_q8 += np.int64(out_q8[column * READER_OUTPUTS + ON_PLATE])
+        covered_q8 = max(covered_q8, out_q8[column * READER_OUTPUTS + COVERED])
+    return total_q8 // READER_COLUMNS, softplus_q8(covered_q8)

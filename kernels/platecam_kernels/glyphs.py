@@ -1,0 +1,70 @@
+"""A piece as the SVMs see it: a 6x9 patch and ten region descriptors, each in 0..127."""
+
+import numpy as np
+
+from platecam_kernels.fixed import at, clamp, isqrt, log_q8
+from platecam_kernels.image import Image
+from platecam_kernels.jit import U8, Record, kernel
+from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT, TEXT_TOP
+from platecam_kernels.regions import END_ROW, FIRST_ROW, LEVELS
+from platecam_kernels.resample import bilinear
+
+PATCH_WIDTH, PATCH_HEIGHT, GLYPH_SIZE = 6, 9, 64
+_PATCH = PATCH_WIDTH * PATCH_HEIGHT
+_NARROWEST = 8  # a 1 or an I is shown with its surroundings, not stretched into a block
+
+
+@kernel
+def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
+    top, bottom = np.int64(piece.top), np.int64(piece.bottom)
+    if top == FIRST_ROW or top > TEXT_TOP + 3:  # joined to the rim, or broken
+        top = TEXT_TOP
+    if bottom == END_ROW or bottom < TEXT_TOP + TEXT_HEIGHT - 3:
+        bottom = TEXT_TOP + TEXT_HEIGHT
+    width = piece.right - piece.left
+    span_q8, height_q8 = max(width + 1, _NARROWEST) << 8, (bottom - top) << 8
+    left_q8 = ((piece.left + piece.right - 1) << 7) - (span_q8 >> 1)
+    image = Image(strip, STRIP_WIDTH, STRIP_HEIGHT, STRIP_WIDTH)
+    darkest, lightest = 255, 0
+    for i in range(_PATCH):
+        total = 0
+        for j in range(4):
+            x_q8 = left_q8 + (4 * (i % PATCH_WIDTH) + 1 + 2 * (j & 1)) * span_q8 // (4 * PATCH_WIDTH)
+            y_q8 = (top << 8) - 128 + (4 * (i // PATCH_WIDTH) + 1 + (j & 2)) * height_q8 // (4 * PATCH_HEIGHT)
+            total += bilinear(image, x_q8, y_q8)
+        glyph[i] = total >> 18
+        darkest, lightest = min(darkest, total >> 18), max(lightest, total >> 18)
+    gain_q8 = (127 << 8) // max(lightest - darkest, 64)
+    for i in range(_PATCH):
+        glyph[i] = (np.int64(glyph[i]) - darkest) * gain_q8 >> 8
+
+    area = np.int64(piece.area)
+    entropy_q8 = log_q8(area)
+    for level in range(LEVELS):
+        entropy_q8 -= piece.histogram[level] * log_q8(max(1, piece.histogram[level])) // area
+    descriptors = (
+        width * 8 * TEXT_HEIGHT // (bottom - top) - 12,
+        (piece.bottom - piece.top) * 6 - 40,
+        piece.perimeter**2 // (2 * area),  # compactness
+        entropy_q8 >> 4,
+        isqrt(area * piece.sum_xx - np.int64(piece.sum_x) ** 2) * 10 // area,  # central moments
+        isqrt(area * piece.sum_yy - np.int64(piece.sum_y) ** 2) * 10 // area,
+        64 + (area * piece.sum_xy - np.int64(piece.sum_x) * piece.sum_y) * 2 // area**2,
+        darkest >> 1,
+        _side_brightness(strip, piece.left - 1, -1),
+        _side_brightness(strip, piece.right, 1),
+    )
+    for i, value in enumerate(descriptors):
+        glyph[_PATCH + i] = clamp(value, 0, 127)
+
+
+@kernel
+def _side_brightness(strip: U8, x: int, outwards: int) -> int:
+    """The brighter of two columns beside a piece: low for half a character, or for a bar of the plate's holder."""
+    best = 0
+    for column in (x, x + outwards):
+        total = 0
+        for y in range(TEXT_TOP, TEXT_TOP + TEXT_HEIGHT):
+            total += np.int64(strip[at(y * STRIP_WIDTH + clamp(column, 0, STRIP_WIDTH - 1))])
+        best = max(best, total)
+    return best // (3 * TEXT_HEIGHT)

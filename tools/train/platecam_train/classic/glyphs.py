@@ -1,0 +1,60 @@
+"""Labelled glyphs: what the shipped segmenter cuts out of plates whose characters' places are known."""
+
+from random import Random
+
+import numpy as np
+from tqdm import tqdm
+
+from platecam.engine.svm_reader import segment
+from platecam_kernels.rectify import STRIP_WIDTH, TEXT_HEIGHT, level_row, strip_quad
+from platecam_models.formats import ALPHABET
+from platecam_train.geometry import pyramid_of, shake, to_quad, within
+from platecam_train.probe import Probe
+from platecam_train.studio import Studio, Take
+from platecam_train.synth.subject import bounds
+
+NO_CHARACTER = len(ALPHABET)
+_ROOM = 2.0, 0.6
+
+
+def collect_glyphs(probe: Probe, studio: Studio, rng: Random, plates: int) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 64) glyphs and their classes, with NO_CHARACTER for halves, pairs, seals, bands and clutter."""
+    work, glyphs, labels = probe.work["svm"], [], []
+    for _ in tqdm(range(plates), "glyphs"):
+        if rng.random() < 0.12:
+            picture, size_px = studio.decoy(rng, _ROOM, lettering=False)
+            pyramid = pyramid_of(picture)
+            row = level_row(
+                pyramid, picture.shape[1] * 128, len(picture) * 128, round(size_px * 256), work["rectifier"]
+            )
+            count, _ = segment(pyramid, row, rng.random() < 0.5, work, probe.timer)
+            classes = np.full(count, NO_CHARACTER)
+        else:
+            while not (subject := studio.subject(rng)).exact:
+                pass
+            take = studio.take(subject, rng, _ROOM, size_px=rng.uniform(56, 125), severity=0.6, turn=0.7)
+            count, classes = _segment_plate(probe, take, rng)
+        glyphs.append(work["glyphs"][:count][classes >= 0])
+        labels.append(classes[classes >= 0])
+    return np.vstack(glyphs), np.concatenate(labels)
+
+
+def _segment_plate(probe: Probe, take: Take, rng: Random) -> tuple[int, np.ndarray]:
+    """The pieces' count and classes; -1 for those that are neither clearly a character nor clearly none."""
+    subject, work, row = take.subject, probe.work["svm"], rng.choice(take.subject.rows)
+    cells = subject.cells[row]
+    quad = to_quad(shake(take.shot.quad(bounds(cells)), take.char_px, rng, 0.6))
+    wrong_polarity = rng.random() < 0.08
+    count, _ = segment(pyramid_of(take.shot.picture), quad, subject.inverted != wrong_polarity, work, probe.timer)
+    if wrong_polarity:
+        return count, np.full(count, NO_CHARACTER)
+    middles = (cells[:, 1] + cells[:, 3]) / 2
+    ends = take.shot.project(np.stack([cells[:, 0], middles, cells[:, 2], middles], axis=1).reshape(-1, 2))
+    left, right = (within(strip_quad(quad), ends)[:, 0] * STRIP_WIDTH).reshape(-1, 2).T
+    pieces = work["grower"]["pieces"][:count]
+    errors = np.maximum(abs(pieces["left"][:, None] - left), abs(pieces["right"][:, None] - right)) / TEXT_HEIGHT
+    classes = np.where(errors.min(axis=1, initial=9) > 0.2, NO_CHARACTER, -1)
+    for i, character in enumerate(subject.text[row]):
+        if count and errors[:, i].min() < 0.125:
+            classes[errors[:, i].argmin()] = ALPHABET.index(character)
+    return count, classes

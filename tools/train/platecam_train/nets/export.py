@@ -1,0 +1,42 @@
+"""Writes trained networks into the engine's record."""
+
+import numpy as np
+
+from platecam_kernels.dot import DOT_LANES
+from platecam_models import layout
+from platecam_train.nets import locator, reader
+from platecam_train.nets.network import Network
+
+
+def export(locator_network: Network, reader_network: Network) -> np.ndarray:
+    """Returns a layout.NETWORKS record."""
+    record = layout.blank(layout.NETWORKS)
+    model, index, first_weight, first_channel = record[0], 0, 0, 0
+    for network, (height, width) in ((locator_network, locator.INPUT), (reader_network, reader.INPUT)):
+        for layer, arrays in zip(network.layers, network.integers(), strict=True):
+            outputs, kernel, stride, pad = layer.shape
+            out = [
+                (size + 2 * p - k) // s + 1 for size, p, k, s in zip((height, width), pad, kernel, stride, strict=True)
+            ]
+            model["layers"][index] = (
+                height,
+                width,
+                layer.channels,
+                *pad,
+                *kernel,
+                *stride,
+                *out,
+                outputs,
+                first_weight,
+                first_channel,
+            )
+            weights = (
+                arrays.pop("weights").reshape(outputs // DOT_LANES, DOT_LANES, -1, 4).transpose(0, 2, 1, 3).ravel()
+            )
+            model["weights"][first_weight : first_weight + len(weights)] = weights
+            for name, values in arrays.items():
+                model[name][first_channel : first_channel + outputs] = values
+            index, first_weight, first_channel = index + 1, first_weight + len(weights), first_channel + outputs
+            height, width = out
+    model["locator_layers"], model["layer_count"] = len(locator_network.layers), index
+    return record

@@ -1,0 +1,49 @@
+"""The networks' part of the recipe: first rendered plates, which then place more real ones, then both."""
+
+from dataclasses import dataclass
+from random import Random
+from types import ModuleType
+
+import numpy as np
+import torch
+
+from platecam.engine.records import NET
+from platecam_train.align import align
+from platecam_train.nets import locator, reader
+from platecam_train.nets.export import export
+from platecam_train.nets.fit import Schedule, fit
+from platecam_train.nets.network import Network
+from platecam_train.probe import Probe
+from platecam_train.recipe import Recipe, Subjects, step
+
+_RENDERED_STEPS = {locator: 6000, reader: 9000}
+_STEPS = {locator: 20000, reader: 44000}
+
+
+@dataclass
+class NetworkRecipe(Recipe):
+    def _name(self, task: ModuleType) -> str:
+        return task.__name__.rpartition(".")[2]
+
+    def rendered_network(self, task: ModuleType) -> Network:
+        torch.manual_seed(self.seed)
+        network = Network(task.SHAPES)
+        schedule = Schedule(round(_RENDERED_STEPS[task] * self.effort) + 2, 4e-3, self.seed)
+        fit(task, network, self.studio({}), schedule, self.work / f"{self._name(task)}-rendered.pt")
+        return network
+
+    @step
+    def all_subjects(self, _: Random) -> Subjects:
+        """Adds the plates that do not segment, which are the ones that the reader needs most."""
+        networks = export(self.rendered_network(locator), self.rendered_network(reader))
+        return align(Probe(networks=networks), self.pictures, NET, self.subjects)
+
+    def network(self, task: ModuleType) -> Network:
+        studio = self.studio(self.all_subjects, self.find_lures(self.detector))
+        network = self.rendered_network(task)
+        schedule = Schedule(round(_STEPS[task] * self.effort) + 2, 2.5e-3, self.seed)
+        fit(task, network, studio, schedule, self.work / f"{self._name(task)}.pt")
+        return network
+
+    def networks(self) -> np.ndarray:
+        return export(self.network(locator), self.network(reader))

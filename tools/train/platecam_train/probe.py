@@ -1,0 +1,54 @@
+"""Runs single stages of the shipped engine on a picture, for the trainers."""
+
+import numpy as np
+
+from platecam.engine import records
+from platecam.engine.findings import FINDING
+from platecam.engine.recognise import RECOGNISER, Readers, recognise
+from platecam.engine.results import MAX_SIDE_PX
+from platecam.engine.search import Tables, confirm, search, table_sizes
+from platecam.engine.timing import Timer
+from platecam_kernels.hits import HITS
+from platecam_kernels.image import Pyramid
+from platecam_kernels.orientation import describe
+from platecam_kernels.quads import Quad
+from platecam_models import formats, layout, priors
+
+
+class Probe:
+    """Holds models that may still be incomplete. Each result is valid until the next call."""
+
+    def __init__(self, **parts: np.ndarray) -> None:
+        self.networks = parts.pop("networks", layout.blank(layout.NETWORKS))[0]
+        self.models = layout.blank(layout.MODELS)[0]
+        for name, part in parts.items():
+            self.models[name] = part[0]
+        priors.fill_formats(self.models["formats"], formats.countries())
+        self.work = layout.blank(RECOGNISER)[0]
+        self.timer = Timer(np.zeros(len(records.STAGES) + 1, np.int64), 0)
+        self._finding, self._hits = layout.blank(FINDING)[0], layout.blank(HITS)[0]
+
+    def detect(self, pyramid: Pyramid, verified: bool = True) -> list[tuple[int, int, int, int]]:
+        """Each hit's x, y, size and score, in Q8."""
+        width, height = pyramid.frame.width, pyramid.frame.height
+        sums, line = table_sizes(width, height)
+        tables, detector = Tables(np.empty(sums, np.uint16), np.empty(line, np.int16)), self.models["detector"]
+        self._hits["count"] = 0
+        search(detector["cascade"], pyramid, (0, 0, width, height), (0, MAX_SIDE_PX), tables, self._hits, self.timer, 0)
+        if verified:
+            confirm(detector["verifier"], pyramid, self._hits, self.work["orientations"], self.timer)
+        return self._hits["items"][: self._hits["count"]].tolist()
+
+    def orientations(self, pyramid: Pyramid, quad: Quad) -> np.ndarray:
+        describe(pyramid, quad, self.work["orientations"])
+        return self.work["orientations"]["features"].copy()
+
+    def recognise(self, reader: int, pyramid: Pyramid, quad: Quad, rows: int = 1) -> np.void | None:
+        self._finding["inverted"] = 0
+        readers = Readers(reader, self.models, self.networks, self.work)
+        return self._finding if recognise(readers, pyramid, quad, rows, self._finding, self.timer) else None
+
+
+def text_of(finding: np.void) -> str:
+    labels = finding["text"]["labels"][: finding["reading"]["count"]].tolist()
+    return "".join(formats.ALPHABET[label] for label in labels if label < len(formats.ALPHABET))

@@ -1,0 +1,127 @@
+"""The order in which the models are made. Each finished step is kept on disk, so a stopped run goes on from there."""
+
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from platecam.engine.records import FUSED, NET, SVM
+from platecam_kernels.quads import typical_row
+from platecam_models import layout, store
+from platecam_train import dataset
+from platecam_train.align import Key, align
+from platecam_train.calibrate import calibrate
+from platecam_train.classic.cascade import train_cascade
+from platecam_train.classic.glyphs import collect_glyphs
+from platecam_train.classic.tree import train_svms
+from platecam_train.classic.verifier import train_verifier, train_wholeness
+from platecam_train.geometry import pyramid_of
+from platecam_train.probe import Probe
+from platecam_train.studio import Studio
+from platecam_train.synth.camera import Backdrop
+from platecam_train.synth.subject import Subject
+
+Subjects = dict[Key, Subject]
+
+
+def step(method: Callable[..., Any]) -> Any:
+    """A property that is computed once, from a seed of its own, and then read from the work folder."""
+
+    def compute(recipe: "Recipe") -> Any:
+        path = recipe.work / f"{method.__name__}.pickle"
+        if not path.exists():
+            result = method(recipe, Random(f"{recipe.seed} {method.__name__}"))
+            path.with_suffix(".part").write_bytes(pickle.dumps(result))
+            path.with_suffix(".part").replace(path)
+        return pickle.loads(path.read_bytes())
+
+    return cached_property(compute)
+
+
+@dataclass
+class Recipe:
+    pictures: Sequence[dataset.Picture]
+    fonts: Sequence[Path]
+    work: Path
+    seed: int = 0
+    effort: float = 1.0  # scales every count of examples and steps
+
+    @cached_property
+    def held_out(self) -> list[dataset.Picture]:
+        return [picture for picture in self.pictures if any(label.held_out for label in picture.labels)]
+
+    @cached_property
+    def backdrops(self) -> list[Backdrop]:
+        held_out = {picture.path for picture in self.held_out}
+        return [b for picture in self.pictures if picture.path not in held_out and (b := dataset.backdrop(picture))]
+
+    def studio(self, subjects: Subjects, lures: Sequence[Backdrop] = (), held_out: bool = False) -> Studio:
+        """Photographs the subjects meant for training, or else those held out."""
+        paths = {str(picture.path) for picture in self.held_out}
+        return Studio(
+            self.fonts, self.backdrops, [s for (path, _), s in subjects.items() if (path in paths) == held_out], lures
+        )
+
+    @step
+    def rendered_svm(self, rng: Random) -> np.ndarray:
+        """Has seen rendered plates only, and serves to find the characters of the real ones."""
+        glyphs = collect_glyphs(Probe(), self.studio({}), rng, round(6000 * self.effort) + 300)
+        return train_svms(*glyphs, self.seed, 0.5 * self.effort)[0]
+
+    @step
+    def first_subjects(self, _: Random) -> Subjects:
+        return align(Probe(svm=self.rendered_svm), self.pictures, SVM, {})
+
+    @step
+    def svm(self, rng: Random) -> np.ndarray:
+        studio = self.studio(self.first_subjects)
+        studio.real_share = 0.6
+        return train_svms(
+            *collect_glyphs(Probe(), studio, rng, round(30000 * self.effort) + 300), self.seed, self.effort
+        )[0]
+
+    @step
+    def subjects(self, _: Random) -> Subjects:
+        return self.first_subjects | align(Probe(svm=self.svm), self.pictures, SVM, {})
+
+    @step
+    def cascade(self, rng: Random) -> np.ndarray:
+        return train_cascade(self.studio(self.subjects), rng, self.effort)
+
+    @step
+    def detector(self, rng: Random) -> np.ndarray:
+        detector, studio = layout.blank(layout.DETECTOR), self.studio(self.subjects)
+        detector["cascade"] = self.cascade
+        detector["verifier"] = train_verifier(Probe(detector=detector), studio, rng, self.effort)
+        studio.lures = self.find_lures(detector)
+        detector["whole"] = train_wholeness(Probe(), studio, rng, self.effort)
+        return detector
+
+    def find_lures(self, detector: np.ndarray) -> list[Backdrop]:
+        """What the cascade finds where there is no plate. What reads like one is a plate that the labels missed."""
+        probe, lures = Probe(detector=detector, svm=self.svm), []
+        for backdrop in self.backdrops:
+            pyramid = pyramid_of(backdrop.picture)
+            for x, y, size, _ in probe.detect(pyramid):
+                finding = probe.recognise(SVM, pyramid, typical_row(x, y, size))
+                if (
+                    finding is None
+                    or finding["text"]["length"] < 6
+                    or probe.models["formats"]["patterns"][finding["text"]["pattern"]]["cost_q8"] >= 0
+                ):
+                    lures.append(Backdrop(backdrop.picture, (x / 256, y / 256), size / 256))
+        return lures
+
+    def write(self, out: Path, networks: np.ndarray | None) -> None:
+        """Calibrates the readers that the models allow, and saves everything."""
+        parts = {"detector": self.detector, "svm": self.svm} | ({} if networks is None else {"networks": networks})
+        readers = [SVM] if networks is None else [SVM, NET, FUSED]
+        studio = self.studio(self.subjects, self.find_lures(self.detector), held_out=True)
+        parts["calibration"] = calibrate(Probe(**parts), readers, studio, self.held_out, Random(self.seed), self.effort)
+        for name, part in parts.items():
+            store.save(out, name, part)
