@@ -1,10 +1,10 @@
-"""The frame loop: engine, visits, lane and gatekeeper, in that order. It does no input or output of its own."""
+"""The frame loop: engine, visits, gatekeeper and lane, in that order. It does no input or output of its own."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from platecam.engine.results import Settings, Track
+from platecam.engine.results import Plate, Settings, Track
 from platecam.events import Event, new_event, plate_fields
 from platecam.ids import new_id
 from platecam.lane import LOOK_EVERY_S, Lane
@@ -13,10 +13,13 @@ from platecam.visits import Change, Visit, Visits
 from platecam.zone import Zone
 
 if TYPE_CHECKING:
+    from platecam.access.keeper import Decision, Keeper
     from platecam.engine import Engine
 
-Publish = Callable[[Event, Frame | None], None]  # the frame, if any, is the event's picture; it must not be kept
+Publish = Callable[[Event, Frame | None], None]  # the frame, if any, is the event's picture, and is only lent
 MakeEngine = Callable[[int, int, Settings], "Engine"]
+
+STARTING_S = 10.0  # a vehicle that was there first is part of the learnt lane, so only its plate can show it
 
 
 def load_engine(width: int, height: int, settings: Settings) -> "Engine":
@@ -27,46 +30,98 @@ def load_engine(width: int, height: int, settings: Settings) -> "Engine":
 
 class Camera:
     def __init__(
-        self, name: str, settings: Settings, zone: Zone, publish: Publish, make_engine: MakeEngine = load_engine
+        self,
+        name: str,
+        settings: Settings,
+        zone: Zone,
+        publish: Publish,
+        keeper: "Keeper | None" = None,
+        loop: Callable[[], bool] | None = None,
+        make_engine: MakeEngine = load_engine,
     ) -> None:
+        self.zone = zone  # may be replaced from any thread; takes effect at the next frame
+        self.size: tuple[int, int] | None = None
         self.frames = 0
         self.tracks: list[Track] = []
-        self.zone = zone
-        self._name, self._settings, self._publish, self._make_engine = name, settings, publish, make_engine
-        self._shape: tuple[int, ...] = ()
-        self._next_look = 0.0
+        self._name, self._settings, self._publish = name, settings, publish
+        self._keeper, self._loop, self._make_engine = keeper, loop, make_engine
+        self._visits = Visits()
+        self._built_for: tuple[tuple[int, ...], Zone] | None = None
+        self._next_look = self._wall = 0.0
 
     def step(self, frame: Frame, timed: bool = False) -> None:
-        if frame.luma.shape != self._shape:
-            self._set_up(frame)
+        self._wall = frame.wall
+        if self._built_for != (frame.luma.shape, self.zone):
+            self._build(frame, self.zone)
         before, self.tracks = self.tracks, self.engine.step(frame.luma, timed=timed)
         if self.tracks or before:
-            self._report(self._visits.update(self.tracks, frame.at), frame)
+            changes = self._visits.update(self.tracks, frame.at)
+            # The gate comes before any report, which copies the frame.
+            decisions = self._keeper.decide(self._visits.open, frame, self._one_way) if self._keeper else ()
+            self._report(changes, frame)
+            for decision in decisions:
+                self._report_decision(decision, frame)
         if frame.at >= self._next_look:
             self._look(frame)
         self.frames += 1
 
-    def _set_up(self, frame: Frame) -> None:
-        height, width = self._shape = frame.luma.shape
-        box = self.zone.search_box(width, height, self._settings.min_plate_px)
+    def close(self) -> None:
+        """The source has ended, and so has every visit."""
+        self.frames = max(self.frames - 1, 0)
+        self._report(self._visits.close(), None)
+
+    def _build(self, frame: Frame, zone: Zone) -> None:
+        height, width = frame.luma.shape
+        box = zone.search_box(width, height, self._settings.min_plate_px)
         self.engine = self._make_engine(width, height, replace(self._settings, zone=box))
-        self._visits = Visits(self.zone, width, height)
-        self._lane = Lane(self.zone, self.engine.thumbnail.shape, self._settings.min_plate_px)
+        self._lane = Lane(zone, self.engine.thumbnail.shape, self._settings.min_plate_px)
+        self._visits.reframe(zone, width, height)
+        self._built_for, self._built_at = (frame.luma.shape, zone), frame.at
+        self.size, self._one_way = (width, height), zone.axis is not None
 
     def _look(self, frame: Frame) -> None:
         self._next_look = frame.at + LOOK_EVERY_S
-        reading = any(visit.track and visit.in_zone for visit in self._visits.open)
-        if self._lane.look(self.engine.thumbnail, frame.at, reading, False):
-            self._emit("no_read", frame, True, visit=new_id())
+        suspected = bool(self._loop and self._loop())
+        if frame.at - self._built_at < STARTING_S:
+            suspected |= any(t.age > 25 and not t.safe and not t.unseen and self._visits.covers(t) for t in self.tracks)
+        stood_s = min((v.motion.stood_s for v in self._visits.open if v.track and v.in_zone), default=None)
+        if self._lane.look(self.engine.thumbnail, frame.at, stood_s, suspected):
+            self._emit("no_read", {"visit": new_id()}, frame)
         if self._visits.open:
-            self._report(self._visits.expire(frame.at, self._lane.emptied_at), frame)
+            self._report(self._visits.expire(frame.at, self._lane.emptied_at), None)
 
-    def _report(self, changes: list[Change], frame: Frame) -> None:
+    def _report(self, changes: list[Change], frame: Frame | None) -> None:
         for kind, visit in changes:
-            self._emit(kind, frame, kind != "left", **self._about(visit))
+            if kind != "left":
+                self._emit(kind, _about(visit, visit.plate), frame)
+                continue
+            if self._keeper and (owed := self._keeper.forget(visit)):
+                self._report_decision(owed, None)
+            duration_s = round(visit.motion.seen_at - visit.motion.first_at, 2)
+            self._emit(kind, _about(visit, visit.plate) | {"duration_s": duration_s}, None)
 
-    def _about(self, visit: Visit) -> Event:
-        return {"visit": visit.id, **plate_fields(visit.plate), "direction": visit.motion.direction}
+    def _report_decision(self, decision: "Decision", frame: Frame | None) -> None:
+        verdict = decision.verdict
+        fields = _about(decision.visit, decision.plate)
+        fields |= {"action": "open" if verdict.opens else "refuse", "reason": verdict.reason}
+        if verdict.entry and verdict.entry.name:
+            fields["name"] = verdict.entry.name
+        self._emit("gate", fields, frame)
 
-    def _emit(self, kind: str, frame: Frame, picture: bool, **fields: Any) -> None:
-        self._publish(new_event(kind, self._name, frame.wall, frame=self.frames, **fields), frame if picture else None)
+    def report_manual(self, by: str, command: str, wall: float, frame: Frame | None) -> None:
+        fields = {"visit": new_id(), "action": "open", "reason": "manual", "by": by, "command": command}
+        self._publish(new_event("gate", self._name, wall, frame=self.frames, **fields, size=self.size), frame)
+
+    def _emit(self, kind: str, fields: Event, picture: Frame | None) -> None:
+        self._publish(new_event(kind, self._name, self._wall, frame=self.frames, **fields, size=self.size), picture)
+
+
+def _about(visit: Visit, plate: Plate) -> Event:
+    """A reading keeps the place where it was made; an event gives the place where the plate was last seen."""
+    if (box := visit.motion.box) != (was := plate.box):
+        scale = box[2] / max(was[2], 1)
+        a, b, c, d = (
+            (round(box[0] + (x - was[0]) * scale), round(box[1] + (y - was[1]) * scale)) for x, y in plate.corners
+        )
+        plate = replace(plate, box=box, corners=(a, b, c, d))
+    return {"visit": visit.id, **plate_fields(plate), "direction": visit.motion.direction}

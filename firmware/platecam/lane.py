@@ -9,12 +9,14 @@ from platecam.zone import Zone
 LOOK_EVERY_S = 0.25
 STOPPED_S = 2.5  # shorter: earlier no_read events, and more for cars that would have been read
 BECOMES_SCENERY_S = 600.0  # what stands this long (a bin, snow, a parked car) no longer fills the lane
-HANDOVER_S = 4.0  # a car that stops this soon after its plate left the picture is the car that was read
+HANDOVER_S = 2.0  # a car that stops this soon after a plate moved out of the picture is the car that was read
+PARKED_S = 60.0  # a plate that has stood this long explains no newcomer
 CONTRAST = 14  # grey levels by which a cell must differ, after allowing for a change of light
-DARK = 16  # a mean level below which the picture says nothing
+DARK = 20  # a mean level below which the picture says nothing
+WHITE = 235
 GRID_COLUMNS = 64  # a larger thumbnail is sampled down, so the cost does not grow with the source
 
-Scene = NDArray[np.float32]
+Scene = NDArray[np.float32]  # the grid's cells that lie in the zone, row by row
 
 
 class Lane:
@@ -23,71 +25,83 @@ class Lane:
     def __init__(self, zone: Zone, shape: tuple[int, ...], min_plate_px: int) -> None:
         self.emptied_at: float | None = None  # when the last vehicle left, while the lane stays empty
         self._step = -(-shape[1] // GRID_COLUMNS) or 1
-        self._mask = zone.mask(*shape)[:: self._step, :: self._step]
-        self._cells = np.flatnonzero(self._mask)
+        self._cells = np.flatnonzero(zone.mask(*shape)[:: self._step, :: self._step])
         # A car's front is about three plates wide and two high. People and cats are smaller, or do not stand still.
         front = 5 * (min_plate_px / 8 / self._step) ** 2
         self._vehicle_cells = max(4, min(max(front, len(self._cells) / 10), len(self._cells) / 3))
         self._empty: Scene | None = None
-        self._before: Scene  # the scene when things last moved
-        self._explained: Scene | None = None  # the last standing scene that had its visit or its no_read
+        self._before: Scene  # when things last moved
+        self._with_plate: Scene | None = None  # when a plate was last in sight
+        self._explained: Scene | None = None  # the last standstill, which has had its visit or its no_read
         self._moved_at = self._read_at = -np.inf
         self._occupied = False
 
-    def look(self, thumbnail: U8, at: float, reading: bool, suspected: bool) -> bool:
+    def look(self, thumbnail: U8, at: float, stood_s: float | None, suspected: bool) -> bool:
         """Return True once for each vehicle that has stopped unread.
 
-        `reading`: a visit's plate is in the zone. `suspected`: the loop detector or an unread track shows a vehicle.
+        `stood_s`: for how long every readable plate in the zone has stood, or None if there is none.
+        `suspected`: something else, such as the loop detector, shows a vehicle.
         """
         if not len(self._cells):
             return False
-        picture = thumbnail[:: self._step, :: self._step]
-        scene = picture.take(self._cells).astype(np.float32)
-        if reading:
-            self._read_at = at
+        scene = thumbnail[:: self._step, :: self._step].take(self._cells).astype(np.float32)
+        if stood_s is not None:
+            self._with_plate = scene
+            if stood_s < PARKED_S:
+                self._read_at = at
         if self._empty is None:
             self._empty, self._before, self._moved_at = scene.copy(), scene, at
-        if scene.sum() < DARK * scene.size and not suspected:
+        if scene.sum() < DARK * scene.size and scene.max() < 4 * DARK and not suspected:
             return False
-        if self._differing(scene, self._before) > self._vehicle_cells / 4:
+        if _differing(scene, self._before) > self._vehicle_cells / 4:
             self._before, self._moved_at = scene, at
         still_s = at - self._moved_at
-        occupied = self._differing(scene, self._empty) >= self._vehicle_cells
-        if occupied and (still_s > BECOMES_SCENERY_S or (still_s > 1 and not reading and self._uncovered(scene))):
+        occupied = _differing(scene, self._empty) >= self._vehicle_cells
+        if occupied and (still_s > BECOMES_SCENERY_S or (still_s > 1 and _is_bare(scene, self._empty))):
             self._empty, occupied = scene.copy(), False
-            self._occupied = still_s <= BECOMES_SCENERY_S
-        if occupied or reading or suspected:
-            self.emptied_at, self._occupied = None, occupied
-            return still_s >= STOPPED_S and self._unexplained(scene, reading)
-        if self._occupied:
-            self.emptied_at, self._occupied, self._explained, self._read_at = at, False, None, -np.inf
+        if occupied or stood_s is not None:
+            self.emptied_at = None
+        elif self._occupied and not self._still_holds_plate(scene):
+            self.emptied_at, self._with_plate, self._read_at = at, None, -np.inf
+        self._occupied = occupied
+        if occupied or suspected:
+            return still_s >= STOPPED_S and self._unexplained(scene, self._empty)
+        self._explained = None
         self._empty += (scene - self._empty) / 16  # daylight drifts
         return False
 
-    def _unexplained(self, scene: Scene, reading: bool) -> bool:
-        known = self._explained is not None and self._differing(scene, self._explained) < self._vehicle_cells
-        just_read = self._moved_at - self._read_at < HANDOVER_S
-        self._explained = scene
-        return not (known or reading or just_read)
+    def _still_holds_plate(self, scene: Scene) -> bool:
+        """A vehicle that is part of the learnt lane has not left just because another one has."""
+        return self._with_plate is not None and _differing(scene, self._with_plate) < self._vehicle_cells / 4
 
-    def _uncovered(self, scene: Scene) -> bool:
-        """Whether what looks like a new object is bare ground: the vehicle was there first, and has left."""
-        assert self._empty is not None
-        changed = _changed(scene, self._empty)
-        inside = changed[1:] | changed[:-1]
-        now, then = (np.abs(np.diff(s))[inside].sum() / (s.mean() + 1) for s in (scene, self._empty))
-        return bool(now < 0.6 * then)
+    def _unexplained(self, scene: Scene, empty: Scene) -> bool:
+        earlier, self._explained = self._explained, scene
+        if self._moved_at - self._read_at < HANDOVER_S:
+            return False
+        if earlier is None:
+            return True
+        arrived = _changed(scene, earlier) & _changed(scene, empty)  # what only went back to empty is a departure
+        return bool(np.count_nonzero(arrived) >= self._vehicle_cells)
 
-    @staticmethod
-    def _differing(scene: Scene, other: Scene) -> int:
-        return int(np.count_nonzero(_changed(scene, other)))
+
+def _is_bare(scene: Scene, empty: Scene) -> bool:
+    """Whether what looks like a new object is plain ground: a vehicle was there first, and has left."""
+    changed = _changed(scene, empty)
+    around = changed[1:] | changed[:-1]
+    now, then = (np.abs(np.diff(s))[around].sum() / (s.mean() + 1) for s in (scene, empty))
+    return bool(now < 0.6 * then)
+
+
+def _differing(scene: Scene, other: Scene) -> int:
+    return int(np.count_nonzero(_changed(scene, other)))
 
 
 def _changed(scene: Scene, other: Scene) -> NDArray[np.bool_]:
     changed = np.abs(scene - other) > CONTRAST
-    if np.count_nonzero(changed) * 8 > changed.size:  # flicker, a cloud or the exposure control scales every cell alike
+    if np.count_nonzero(changed) * 50 > changed.size:  # flicker, a cloud or the exposure control scales all cells alike
         ratios = (scene + 1) / (other + 1)
         gain = np.partition(ratios, ratios.size // 2)[ratios.size // 2]
-        lit = np.abs(scene - np.minimum(other * gain, 255)) > CONTRAST * max(gain, 0.5)
+        white = WHITE * min(gain, 1)  # what either picture has clipped cannot be compared
+        lit = np.abs(np.minimum(scene, white) - np.minimum(other * gain, white)) > CONTRAST * max(gain, 0.5)
         return min(changed, lit, key=np.count_nonzero)
     return changed

@@ -40,7 +40,6 @@ class Motion:
         self.first_at = self.seen_at = self.moved_at = at
         self.heading = 0  # 1 forwards, -1 backwards, 0 until it has moved along the axis
         self.returns = 0  # times it went forwards again after backing up
-        self.moves = 0  # counts up as long as it does not stand
         self._axis = axis
         self._resting = box
         self._stood_first = False
@@ -49,16 +48,25 @@ class Motion:
     def fork(self) -> "Motion":
         return copy.copy(self)
 
+    def reframe(self, x_scale: float, y_scale: float, axis: Axis | None) -> None:
+        """The picture has changed size, or the zone its direction."""
+        self.first, self.box, self._resting = (
+            (round(x * x_scale), round(y * y_scale), round(width * x_scale), round(height * y_scale))
+            for x, y, width, height in (self.first, self.box, self._resting)
+        )
+        if axis and axis != self._axis:
+            self._axis, self.heading, self._furthest = axis, 0, 0.0
+            self._advance(_along(axis, offset(self.first, self.box)))
+
     def see(self, box: Box, at: float) -> None:
         self.seen_at = at
         if box == self.box:
             return
         self.box = box
         if distance(self._resting, box) > STILL:
-            self._resting, self.moved_at = box, at
-            self.moves += 1
-            if self.moves == 1:
+            if self.moved_at == self.first_at:
                 self._stood_first = at - self.first_at > STANDING_S
+            self._resting, self.moved_at = box, at
         moved = offset(self.first, box)
         if self._axis is None:
             length = math.hypot(*moved)

@@ -1,5 +1,6 @@
 """The messages between a camera and the central node, the same over HTTP and MQTT (docs/messages.md)."""
 
+import hmac
 import math
 from typing import Annotated, Any, TypeVar
 
@@ -42,6 +43,27 @@ def down_topic(camera: str) -> str:
 def link_topic(camera: str) -> str:
     """Retained `online`, or `offline` as the last will of the camera's connection for the central node."""
     return f"platecam/{camera}/link"
+
+
+def seal_key(token: str) -> bytes:
+    """What the node keeps in place of the token."""
+    return hmac.digest(token.encode(), b"platecam seal", "sha256")
+
+
+def seal(key: bytes, topic: str, body: bytes) -> bytes:
+    """Over MQTT, so that neither side has to take the broker's word for who spoke."""
+    return _signature(key, topic, body) + body
+
+
+def unseal(key: bytes, topic: str, payload: bytes) -> bytes:
+    body = payload[64:]
+    if not hmac.compare_digest(payload[:64], _signature(key, topic, body)):
+        raise ProtocolError("the message is not sealed with this camera's token")
+    return body
+
+
+def _signature(key: bytes, topic: str, body: bytes) -> bytes:
+    return hmac.digest(key, topic.encode() + b"\n" + body, "sha256").hex().encode()
 
 
 # From the camera

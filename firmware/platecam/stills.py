@@ -46,11 +46,11 @@ def read_files(files: Sequence[str], settings: Settings) -> Iterator[Result]:
 
     def read(file: str) -> Result:
         if not hasattr(local, "engine_for"):
-            local.engine_for = lru_cache(maxsize=2)(lambda size: Engine(*size, settings))
+            local.engine_for = lru_cache(maxsize=2)(lambda width, height: Engine(width, height, settings))
         try:
             luma = load_luma(file)
             size, began = (luma.shape[1], luma.shape[0]), time.perf_counter()
-            plates = local.engine_for(size).read(luma)
+            plates = local.engine_for(*size).read(luma)
         except PlatecamError as error:
             return Result(file, error=str(error).removeprefix(f"{file}: "))
         return Result(file, plates, size, round((time.perf_counter() - began) * 1e3, 3))

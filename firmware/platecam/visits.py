@@ -37,10 +37,17 @@ class _Followed:
 
 
 class Visits:
-    def __init__(self, zone: Zone, width: int, height: int) -> None:
+    def __init__(self) -> None:
         self.open: list[Visit] = []
-        self._zone, self._axis, self._width, self._height = zone, zone.axis, width, height
+        self._zone, self._width, self._height = Zone(), 1, 1
         self._followed: dict[int, _Followed] = {}
+
+    def reframe(self, zone: Zone, width: int, height: int) -> None:
+        """Tracks now come from a new engine. Visits carry on, so a waiting car is not reported or let in again."""
+        for visit in self.open:
+            visit.track = None
+            visit.motion.reframe(width / self._width, height / self._height, zone.axis)
+        self._zone, self._width, self._height, self._followed = zone, width, height, {}
 
     def update(self, tracks: list[Track], at: float) -> list[Change]:
         """Take one frame's tracks. Each visit that is in sight then has its `track` set."""
@@ -50,7 +57,7 @@ class Visits:
             visit.track = None
         readable = []
         for track in tracks:
-            followed = known.get(track.id) or _Followed(Motion(track.box, at, self._axis))
+            followed = known.get(track.id) or _Followed(Motion(track.box, at, self._zone.axis))
             self._followed[track.id] = followed
             if track.unseen:
                 continue
@@ -66,7 +73,7 @@ class Visits:
         visit, in_zone = followed.visit, self.covers(track)
         if visit and (visit not in self.open or _is_another(visit, plate, followed.joined)):
             if not followed.joined:  # the track slid onto another car, whose way here is unknown
-                followed.motion = Motion(track.box, at, self._axis)
+                followed.motion = Motion(track.box, at, self._zone.axis)
             visit = followed.visit = None
         if visit is None:
             visit = next((v for v in reversed(self.open) if _resumes(v, plate, followed.motion)), None)

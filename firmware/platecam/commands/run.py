@@ -2,24 +2,90 @@
 
 import argparse
 import json
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
-from platecam.commands._options import add_engine_options, engine_settings
+from platecam.errors import PlatecamError
+from platecam.events import Event, describe
+
+if TYPE_CHECKING:
+    from platecam.config import Config
+    from platecam.replay import Watcher
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", help="a video file")
-    parser.add_argument("--json", action="store_true", help="print JSON lines")
-    add_engine_options(parser)
+    from platecam.commands._site import add_site_options
+
+    add_site_options(parser)
+    parser.add_argument("--annotate", metavar="OUT.mp4", help="write a video with the zone, tracks and votes drawn in")
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.camera import Camera
-    from platecam.events import describe
-    from platecam.sources.clip import clip_frames
-    from platecam.zone import Zone
+    from platecam.commands._site import site_config
+    from platecam.urls import is_live
 
-    show = json.dumps if args.json else describe
-    camera = Camera("camera", engine_settings(args), Zone(), lambda event, _: print(show(event), flush=True))
-    for frame in clip_frames(args.source):
-        camera.step(frame)
+    config = site_config(args)
+    style, watcher, annotator = json.dumps if args.json else describe, None, None
+    with ExitStack() as stack:
+        if args.annotate:
+            from platecam.annotate import Annotator
+
+            with suppress(OSError):
+                if os.path.samefile(args.annotate, config.source.url):
+                    raise PlatecamError(f"{args.annotate}: --annotate would overwrite the source")
+            annotator = Annotator(args.annotate)
+            stack.callback(annotator.close)
+            watcher = annotator.watch
+
+        def show(event: Event) -> None:
+            if annotator:
+                annotator.note(event)
+            sys.stdout.write(style(event) + "\n")
+            sys.stdout.flush()
+
+        if is_live(config.source.url):
+            return _live(config, show, watcher, keep_state=args.config is not None)
+        return _file(config, show, watcher)
+
+
+def _file(config: "Config", show: Callable[[Event], None], watcher: "Watcher | None") -> int:
+    from platecam.replay import replay
+    from platecam.sources.clip import clip_frames
+
+    source = config.source
+    undelivered = replay(config, clip_frames(source.url, source.deinterlace, source.rotate), show, watcher)
+    if undelivered and not config.state:
+        raise PlatecamError(f"{undelivered} events could not be delivered; with --state they would be kept")
+    if undelivered:
+        print(f"platecam: {undelivered} events are not delivered yet, and wait in {config.state}", file=sys.stderr)
+    return 0
+
+
+def _live(config: "Config", show: Callable[[Event], None], watcher: "Watcher | None", keep_state: bool) -> int:
+    import signal
+    import threading
+
+    from msgspec.structs import replace
+
+    from platecam.service import serve
+    from platecam.state import default_state
+
+    if keep_state and not config.state:
+        config = replace(config, state=default_state(config.id))
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+
+    def show_if_possible(event: Event) -> None:
+        try:
+            show(event)
+        except BrokenPipeError:  # the reader of the pipe has gone, which ends any command
+            raise
+        except OSError:  # but a log on a full disk must not stop the gate
+            pass
+
+    serve(config, show_if_possible, stop, watcher)
     return 0

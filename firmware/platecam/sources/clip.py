@@ -10,13 +10,14 @@ import numpy as np
 
 from platecam.engine.results import MAX_PIXELS
 from platecam.errors import PlatecamError
-from platecam.sources.decoding import DECODER_OPTIONS, planar
-from platecam.sources.frame import U8, Frame, upright
+from platecam.sources.decoding import planar
+from platecam.sources.frame import DECODER_OPTIONS, U8, Frame, upright
 
 
-def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None) -> Iterator[Frame]:
+def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None, rotate: int = 0) -> Iterator[Frame]:
     """Yield upright frames, timed as if the clip began now. `deinterlace=None` follows the file's own flag.
 
+    `rotate` turns them that many degrees clockwise, on top of what the file's metadata says.
     A damaged or truncated file yields the frames it has, then raises PlatecamError.
     """
     count = 0
@@ -38,13 +39,13 @@ def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None) -
                     stamp = picture.time
                     at += stamp - last_stamp if stamp and last_stamp is not None and stamp > last_stamp else period
                     last_stamp = stamp
-                    turn = picture.rotation, picture.interlaced_frame if deinterlace is None else deinterlace
+                    turn = picture.rotation - rotate, picture.interlaced_frame if deinterlace is None else deinterlace
                     picture = planar(picture)
                     count += 1
                     yield Frame(_plane(picture.planes[0], *turn), at, began + at, partial(_chroma, picture, *turn))
             if not count:
                 raise PlatecamError(f"{path}: no frame could be decoded; the file is damaged, oversized or cut short")
-            if _cut_short(container, packets, end):
+            if _cut_short(container, packets, end, at + period):
                 raise PlatecamError(f"{path}: the file is cut short after frame {count - 1}")
     except OSError as error:
         raise PlatecamError(f"{path}: {error.strerror}") from None
@@ -53,11 +54,16 @@ def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None) -
         raise PlatecamError(f"{path}: {cause} ({error.strerror})") from None
 
 
-def _cut_short(container: av.container.InputContainer, packets: int, end: int) -> bool:
+def _cut_short(container: av.container.InputContainer, packets: int, end: int, seconds: float) -> bool:
     """FFmpeg ends quietly where a file does, so compare with what the file promised."""
-    if container.format.name == "yuv4mpegpipe":
+    kind, stream = container.format.name, container.streams.video[0]
+    if kind == "avi":
+        return seconds < stream.frames * (stream.time_base or 0) - 1
+    if "matroska" in kind and len(container.streams) == 1:  # its duration is that of the longest stream
+        return seconds < ((container.duration or 0) - (container.start_time or 0)) / av.time_base - 1
+    if kind == "yuv4mpegpipe":
         return 0 < end < (container.size or 0)
-    return "mp4" in container.format.name and packets < len(container.streams.video[0].index_entries)
+    return "mp4" in kind and packets < len(stream.index_entries)
 
 
 def _plane(plane: av.video.plane.VideoPlane, rotation: int, interlaced: bool) -> U8:

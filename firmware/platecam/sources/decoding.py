@@ -2,11 +2,7 @@
 
 import av
 
-from platecam.engine.results import MAX_PIXELS
-
 _PLANAR_8_BIT = frozenset({"gray"} | {f"yuv{j}{kind}p" for j in ("", "j") for kind in (411, 420, 422, 440, 444)})
-
-DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}  # refused from the header, before any memory is taken
 
 
 def planar(picture: av.VideoFrame) -> av.VideoFrame:

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from platecam.engine.results import MAX_PIXELS
+
 U8 = NDArray[np.uint8]
+
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}  # a larger frame is refused from its header
 
 
 @dataclass(slots=True)

@@ -1,0 +1,1 @@
+"""The ways to open a gate, and the thread that works them."""

@@ -1,0 +1,92 @@
+"""Works the output on a thread of its own: one pulse for each grant, at once or not at all."""
+
+import queue
+import threading
+import time
+
+from platecam.access.entries import Entry
+from platecam.crew import Crew
+from platecam.gate.output import GateError, NotSent, Output
+from platecam.health import Health
+
+LATE_S = 2.0  # a pulse later than this, plus its wait behind another, could open for the next car
+REPAIR_S = 2.0
+STUCK_S = 30.0
+
+
+class Driver:
+    def __init__(self, output: Output, pulse_s: float, health: Health, crew: Crew) -> None:
+        self.pulses = 0
+        self.sound = False  # the relay answered last time, and is off
+        self._output, self._health = output, health
+        self._cycle_s = pulse_s + min(pulse_s, 0.5)  # with a pause, or the controller sees two pulses as one
+        self._grants: queue.SimpleQueue[tuple[Entry | None, float] | None] = queue.SimpleQueue()
+        self._busy_since: float | None = None
+        self._ended = threading.Event()
+        crew.spawn("gate", self._run, awaited=False)
+
+    def open(self, entry: Entry | None, decided_at: float) -> None:
+        """Returns at once. `decided_at` is when, by time.monotonic(), the deciding picture was taken."""
+        self._grants.put((entry, decided_at + LATE_S + (self._cycle_s if self._busy_since else 0)))
+
+    @property
+    def stuck(self) -> bool:
+        since = self._busy_since
+        return since is not None and time.monotonic() - since > STUCK_S
+
+    def close(self) -> None:
+        """Lets a pulse that has begun finish."""
+        self._grants.put(None)
+        if not self._ended.wait(self._cycle_s + 3):
+            self.sound = False
+
+    def _run(self) -> None:
+        try:
+            self._prepare()
+            while True:
+                try:
+                    grant = self._grants.get(timeout=None if self.sound else REPAIR_S)
+                except queue.Empty:
+                    self._prepare()
+                    continue
+                if grant is None:
+                    return
+                self._busy_since = time.monotonic()
+                self._pulse(*grant)
+                self._busy_since = None
+        finally:
+            self._output.close()
+            self._ended.set()
+
+    def _prepare(self) -> None:
+        try:
+            self._output.prepare()
+        except GateError as error:
+            self._fail(str(error))
+        else:
+            self.sound = True
+            self._health.set("gate")
+
+    def _pulse(self, entry: Entry | None, deadline: float) -> None:
+        cause = "the decision was too old by the time its turn came"
+        while (began := time.monotonic()) < deadline:
+            try:
+                self._output.pulse(entry)
+            except NotSent as error:
+                cause = str(error)
+                time.sleep(0.1)
+                continue
+            except GateError as error:  # it may have switched, so never again; preparing switches it off
+                self._fail(f"a pulse was not confirmed: {error}", always=True)
+                self._prepare()
+            else:
+                self.pulses, self.sound = self.pulses + 1, True
+                self._health.set("gate")
+            time.sleep(max(0.0, began + self._cycle_s - time.monotonic()))
+            return
+        self._fail(f"a pulse was not sent: {cause}", always=True)
+
+    def _fail(self, detail: str, always: bool = False) -> None:
+        self.sound = False
+        known = "gate" in self._health.faults
+        (self._health.notice if known and always else self._health.set)("gate", "failed", detail)

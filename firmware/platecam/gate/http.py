@@ -1,0 +1,59 @@
+"""Relays with a web interface, which time their own release: Shelly, or any that one request works."""
+
+import socket
+
+import httpx
+
+from platecam.access.entries import Entry
+from platecam.config import HttpGate, ShellyGate
+from platecam.gate.output import GateError, NotSent
+from platecam.links.errors import LinkError, Unreachable
+from platecam.links.web import Web
+from platecam.urls import public
+
+TIMEOUT_S = 1.5
+
+
+class HttpOutput:
+    def __init__(self, config: ShellyGate | HttpGate) -> None:
+        self._config = config
+        seconds = f"{config.pulse_s:g}"
+        self._status_url: str | None = None
+        self._method, self._body, headers = "GET", "", {}
+        if isinstance(config, HttpGate):
+            digest, user = config.auth == "digest", config.username or ""
+            self._method, headers = config.method, config.headers
+            self._url, self._body = (text.replace("{seconds}", seconds) for text in (config.url, config.body))
+        else:
+            digest, user, base = config.generation > 1, config.username or "admin", config.url.rstrip("/")
+            if config.generation == 1:
+                self._status_url = f"{base}/relay/{config.channel}"
+                self._url = f"{self._status_url}?turn=on&timer={seconds}"
+            else:
+                self._status_url = f"{base}/rpc/Switch.GetStatus?id={config.channel}"
+                self._url = f"{base}/rpc/Switch.Set?id={config.channel}&on=true&toggle_after={seconds}"
+        auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(user, config.password) if config.password else None
+        # A new connection each time: an old one may have died unnoticed, and a pulse cannot be sent twice.
+        self._web = Web(config, headers | {"Connection": "close"}, auth, keep_alive=False)
+
+    def prepare(self) -> None:
+        if self._status_url:
+            self._request("GET", self._status_url, "")
+            return
+        url = httpx.URL(self._url)  # any request to an unknown relay might be the one that opens, so only connect
+        try:
+            socket.create_connection((url.host, url.port or (443 if url.scheme == "https" else 80)), TIMEOUT_S).close()
+        except OSError as error:
+            raise NotSent(f"{public(self._url)}: {error}") from None
+
+    def pulse(self, entry: Entry | None) -> None:
+        self._request(self._method, self._url, self._body)
+
+    def _request(self, method: str, url: str, body: str) -> None:
+        try:
+            self._web.request(method, url, TIMEOUT_S, content=body.encode() or None)
+        except LinkError as error:
+            raise (NotSent if isinstance(error, Unreachable) else GateError)(str(error)) from None
+
+    def close(self) -> None:
+        self._web.close()

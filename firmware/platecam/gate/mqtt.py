@@ -1,0 +1,30 @@
+"""A relay behind an MQTT broker."""
+
+from platecam.access.entries import Entry
+from platecam.config import MqttGate
+from platecam.gate.output import NotSent
+from platecam.ids import new_id
+from platecam.links.broker import Broker
+from platecam.links.errors import LinkError
+
+
+class MqttOutput:
+    def __init__(self, config: MqttGate) -> None:
+        self._config = config
+        name = f"platecam-{new_id()[-14:]}"
+        self._broker = Broker(config, name, config.username, config.password, config.protocol, undelivered_ms=2000)
+        self._broker.start()
+
+    def prepare(self) -> None:
+        try:
+            self._broker.await_connection(1.0)
+        except LinkError as error:
+            raise NotSent(str(error)) from None
+
+    def pulse(self, entry: Entry | None) -> None:
+        # QoS 0 and not retained: at any higher level the broker may deliver it twice, or hours later.
+        if not self._broker.tell(self._config.topic, self._config.payload):
+            raise NotSent(self._broker.trouble)
+
+    def close(self) -> None:
+        self._broker.close()

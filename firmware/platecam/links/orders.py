@@ -1,0 +1,124 @@
+"""Carries out the central node's commands, and keeps its lists and zone over restarts."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from platecam import protocol
+from platecam.access.listfile import ListError, parse_list
+from platecam.access.lists import Kind, Lists
+from platecam.errors import PlatecamError
+from platecam.ids import new_id
+from platecam.protocol import Open, Result, SetLists, SetZone, StartView, Status
+from platecam.state import State
+from platecam.zone import Zone
+
+LISTS_FILE, ZONE_FILE = "central-lists.json", "central-zone.json"
+
+
+class _Named(msgspec.Struct):
+    id: protocol.Id
+
+
+class Orders:
+    def __init__(self, lists: Lists, state: State | None, open_gate: Callable[[str, str], None] | None) -> None:
+        """`open_gate(by, command)` raises PlatecamError to refuse."""
+        self.zone: Zone | None = None  # the node's, which overrides the configured one
+        self.session = new_id()
+        self._lists, self._state, self._open_gate = lists, state, open_gate
+        self._lists_version: str | None = None
+        self._zone_version: str | None = None
+        self._broken_lists: str | None = None
+        self._view_until = self._view_period_s = self._next_view = 0.0
+        self._opened: dict[str, int] = {}  # command id: when it lapses
+        self._unsaved: dict[str, protocol.Command] = {}
+        self._lock, self._open_lock = threading.Lock(), threading.Lock()
+        for name in (LISTS_FILE, ZONE_FILE):
+            with suppress(protocol.ProtocolError):  # a damaged copy reports no version, so the node sends it again
+                for raw in protocol.decode_downlink((state and state.read(name)) or b"").commands:
+                    if isinstance(command := protocol.decode_command(raw), SetLists | SetZone):
+                        self._obey(command)
+        self._unsaved.clear()
+
+    def status(self) -> Status:
+        return Status(self.session, _clock_ms(), self._lists_version, self._zone_version)
+
+    def obey(self, raw: msgspec.Raw) -> Result | None:
+        """May be called from any thread. None where an answer would only bring the same command again."""
+        try:
+            return self._obey(protocol.decode_command(raw))
+        except protocol.ProtocolError as error:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                return Result(msgspec.json.decode(raw, type=_Named).id, False, str(error)[:200])
+            return None
+
+    def _obey(self, command: protocol.Command) -> Result | None:
+        try:
+            match command:
+                case SetLists():
+                    if command.lists_version == self._broken_lists:
+                        return None
+                    with self._lock:
+                        self._set_lists(command)
+                case SetZone():
+                    self.zone, self._zone_version = command.zone, command.zone_version
+                    self._unsaved[ZONE_FILE] = command
+                case StartView():
+                    self._view_until, self._view_period_s = time.monotonic() + command.seconds, 1 / command.fps
+                    self._next_view = 0.0
+                case Open():
+                    with self._open_lock:
+                        self._open(command)
+        except PlatecamError as error:
+            return Result(command.id, False, str(error))
+        return Result(command.id, True)
+
+    def _set_lists(self, command: SetLists) -> None:
+        if command.lists_version == self._lists_version:
+            return
+        kinds: tuple[Kind, ...] = ("allow", "block")
+        try:
+            self._lists.replace("central", {kind: parse_list(getattr(command, kind)).entries for kind in kinds})
+        except ListError:
+            self._broken_lists = command.lists_version
+            raise
+        self._lists_version, self._unsaved[LISTS_FILE] = command.lists_version, command
+
+    def _open(self, command: Open) -> None:
+        now_ms = _clock_ms()
+        self._opened = {name: lapses for name, lapses in self._opened.items() if lapses >= now_ms}
+        if command.session != self.session:
+            raise PlatecamError("the camera has restarted since")
+        if not now_ms <= command.expires_ms <= now_ms + protocol.MAX_OPEN_MS:
+            raise PlatecamError("expired" if command.expires_ms < now_ms else "valid for too long")
+        if command.id in self._opened:
+            raise PlatecamError("this command was received before")
+        self._opened[command.id] = now_ms + 40 * protocol.MAX_OPEN_MS
+        if not self._open_gate:
+            raise PlatecamError("this camera is not live")
+        self._open_gate(command.by, command.id)
+
+    def view_due(self) -> bool:
+        now = time.monotonic()
+        if not self._next_view <= now < self._view_until:
+            return False
+        self._next_view = now + self._view_period_s
+        return True
+
+    def save(self) -> None:
+        """Call now and then: a slow or full disk then holds up no command."""
+        for name in list(self._unsaved) if self._state else ():
+            command = self._unsaved.pop(name)
+            try:
+                assert self._state
+                self._state.write(name, protocol.encode(protocol.downlink(commands=[command])))
+            except OSError:
+                self._unsaved.setdefault(name, command)
+
+
+def _clock_ms() -> int:
+    return math.floor(time.monotonic() * 1000)

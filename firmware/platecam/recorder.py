@@ -1,0 +1,60 @@
+"""Takes events off the frame loop's hands: encodes their pictures, stores them, and only then prints them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from platecam.crew import Crew, Worker
+from platecam.events import Event
+from platecam.protocol import Record
+from platecam.sources.frame import Frame
+
+if TYPE_CHECKING:
+    from platecam.outbox.outbox import Outbox
+
+MAX_WAITING = 5000  # events, behind a disk or a terminal that does not answer
+MAX_FRAMES_WAITING = 8
+MAX_PICTURES_WAITING = 32
+
+
+class Recorder:
+    """With a crew, `publish` never waits. Without one, as for a file, it does the work at once and drops nothing."""
+
+    def __init__(
+        self, show: Callable[[Event], None], outbox: "Outbox | None", pictures: bool, crew: Crew | None
+    ) -> None:
+        self.dropped = self.shed = 0  # events, and pictures, given up because too many were waiting
+        self._outbox, self._pictures, self._threaded = outbox, pictures and outbox is not None, crew is not None
+        if self._pictures:
+            from platecam import jpeg
+
+            self._jpeg = jpeg
+        self._printer = Worker(crew, "print", show, MAX_WAITING)
+        self._writer = Worker(crew, "store", self._store, MAX_WAITING)
+        self._encoder = Worker(crew, "jpeg", self._encode, MAX_WAITING)
+
+    def publish(self, event: Event, frame: Frame | None = None) -> None:
+        if not self._pictures:
+            frame = None
+        elif frame and (self._encoder.waiting >= MAX_FRAMES_WAITING or self._writer.waiting >= MAX_PICTURES_WAITING):
+            frame, self.shed = None, self.shed + 1
+        if not self._encoder.offer((event, frame.kept() if frame and self._threaded else frame)):
+            self.dropped += 1
+
+    def _encode(self, item: tuple[Event, Frame | None]) -> None:
+        event, frame = item
+        record = Record(event)
+        if frame:
+            record.scene = self._jpeg.scene_jpeg(frame)
+            if crop := "box" in event and self._jpeg.plate_crop(frame, event["box"]):
+                event["plate_crop"], record.plate = crop, self._jpeg.plate_jpeg(frame, crop)
+        if not self._writer.offer(record):
+            self.dropped += 1
+
+    def _store(self, record: Record) -> None:
+        if self._outbox:
+            self._outbox.add(record)
+        self._printer.offer(record.event)
+
+    def close(self) -> None:
+        for worker in (self._encoder, self._writer, self._printer):
+            worker.close()

@@ -1,0 +1,25 @@
+"""Video files for tests."""
+
+import av
+
+
+def write_clip(path, frames, codec="h264", rotation=0, options=None, pixels="yuv420p"):
+    with av.open(str(path), "w") as container:
+        h264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "18", "g": "12"} if codec == "h264" else {}
+        stream = container.add_stream(codec, 25, h264 | (options or {}))
+        stream.pix_fmt = pixels
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, frame in enumerate(frames):
+            if not number:
+                stream.height, stream.width = frame.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "bgr24")))
+        container.mux(stream.encode(None))
+    return path
+
+
+def write_y4m(path, frames, interlacing="p"):
+    height, width = frames[0].shape
+    header = f"YUV4MPEG2 W{width} H{height} F25:1 I{interlacing} A1:1 Cmono\n".encode()
+    path.write_bytes(header + b"".join(b"FRAME\n" + frame.tobytes() for frame in frames))
+    return path

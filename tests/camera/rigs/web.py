@@ -1,0 +1,143 @@
+"""HTTP servers: a receiver or relay that records what it gets, and an MJPEG camera that can misbehave."""
+
+import http.server
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+
+import cv2
+import numpy as np
+
+
+class _Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def handle_error(self, request, client_address):
+        pass  # clients are killed on purpose
+
+
+class WebServer:
+    def __init__(self, port=0, tls=None):
+        self.port, self._tls, self._server = port, tls, None
+        self.start()
+
+    def start(self):
+        owner = self
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                owner.serve(self)
+
+            do_POST = do_PUT = do_HEAD = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        self._server = _Server(("127.0.0.1", self.port), Handler)
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"http{'s' if self._tls else ''}://127.0.0.1:{self.port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def stop(self):
+        if server := self._server:
+            self._server = None
+            server.shutdown()
+            server.server_close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: Message
+    body: bytes
+    at: float
+    status: int | None = None
+
+
+class Receiver(WebServer):
+    """`answer(request)` returns a status, or (status, body), or (status, body, headers); None hangs up instead."""
+
+    def __init__(self, answer=lambda request: 200, **options):
+        self.answer, self.requests = answer, []
+        super().__init__(**options)
+
+    def serve(self, handler):
+        at, length = time.monotonic(), int(handler.headers.get("Content-Length", 0))
+        request = Request(handler.command, handler.path, handler.headers, handler.rfile.read(length), at)
+        if len(request.body) < length:
+            return
+        answer = self.answer(request)
+        request.status, body, headers = (*answer, {})[:3] if isinstance(answer, tuple) else (answer, b"", {})
+        self.requests.append(request)
+        if answer is not None:
+            handler.send_response(request.status)
+            for name, value in {"Content-Length": len(body), **headers}.items():
+                handler.send_header(name, value)
+            handler.end_headers()
+            handler.wfile.write(body)
+
+    @property
+    def taken(self):
+        return [request for request in list(self.requests) if request.status == 200]
+
+
+def numbered(number):
+    """A frame that says its number, up to 65535, in black and white blocks."""
+    bits = np.unpackbits(np.array([number >> 8 & 255, number & 255], np.uint8)).reshape(4, 4)
+    return cv2.resize(40 + 160 * bits, (352, 288), interpolation=cv2.INTER_NEAREST)
+
+
+def number_of(luma):
+    high, low = np.packbits(cv2.resize(luma, (4, 4), interpolation=cv2.INTER_AREA) > 120).tolist()
+    return high << 8 | low
+
+
+class MjpegCamera(WebServer):
+    """`mode` is "ok", "frozen", "silent" (answers, then sends no more), "mute" (never answers) or "denied"."""
+
+    def __init__(self, fps=25, picture=numbered):
+        self.mode, self.fps, self.picture = "ok", fps, picture
+        self.connections = self.number = self._generation = 0
+        super().__init__()
+
+    def drop(self):
+        self._generation += 1
+
+    def stop(self):
+        self.drop()
+        super().stop()
+
+    def serve(self, handler):
+        self.connections += 1
+        generation, stuck = self._generation, self.mode == "mute"
+        if self.mode == "denied":
+            return handler.send_error(401)
+        if not stuck:
+            handler.connection.setsockopt(6, 1, 1)  # TCP_NODELAY
+            handler.send_response(200)
+            handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            handler.end_headers()
+        due = time.monotonic()
+        with suppress(OSError):
+            while generation == self._generation:
+                stuck |= self.mode == "silent"  # for good: only a new connection works again
+                if not stuck:
+                    self.number += self.mode != "frozen"
+                    data = self.picture(self.number)
+                    if not isinstance(data, bytes):
+                        data = cv2.imencode(".jpg", data)[1].tobytes()
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
+                    handler.wfile.write(head.encode() + data + b"\r\n")
+                due = max(due + 1 / self.fps, time.monotonic())
+                time.sleep(max(0, due - time.monotonic()))
