@@ -1,0 +1,60 @@
+"""A month of made-up visits, and searches over them that include the awkward ones."""
+
+import itertools
+import string
+from random import Random
+
+from sqlalchemy import insert
+from tqdm import tqdm
+
+from platecam.plates import plate_key
+from platecam_central.store.database import Database
+from platecam_central.store.schema import visits
+from platecam_central.values import DAY_MS, from_ms, now_ms
+
+SPAN_MS = 29 * DAY_MS
+SHUTTLE = "W 1518 B"  # makes one visit in fifty
+_OUTCOMES = {"opened": 800, "refused": 120, "read": 50, "no_read": 29, "blocked": 1}
+_CHUNK = 20_000
+
+
+def random_plate(rng: Random) -> str:
+    letters = "".join(rng.choices(string.ascii_uppercase, k=4))
+    return f"{letters[: rng.randint(1, 2)]} {letters[2:]} {rng.randint(10, 9999)}"
+
+
+def fill(database: Database, cameras: list[str], count: int) -> None:
+    """Rows only, without events or pictures. A third are regulars, and most of the other plates come once."""
+    rng, start = Random(0), now_ms() - SPAN_MS
+    regulars = [SHUTTLE] * 300 + [random_plate(rng) for _ in range(5000)]
+    for first in tqdm(range(0, count, _CHUNK), "history", unit_scale=_CHUNK, disable=None):
+        rows = []
+        outcomes = rng.choices(list(_OUTCOMES), list(_OUTCOMES.values()), k=min(_CHUNK, count - first))
+        for number, outcome in enumerate(outcomes, first):
+            at = start + number * (SPAN_MS // count)
+            plate = None if outcome == "no_read" else rng.choice(regulars) if number % 3 == 0 else random_plate(rng)
+            key = plate_key(plate or "")
+            where = {"uid": f"{at:012x}{number:020x}", "camera": rng.choice(cameras), "at": at, "received": at}
+            what = {"reading": plate, "key": key, "all_keys": f" {key} ", "outcome": outcome}
+            rows.append({**where, **what, "passed": outcome in ("opened", "read")})
+        with database.write() as connection:
+            connection.execute(insert(visits), rows)
+
+
+def searches(camera: str) -> list[dict[str, str]]:
+    """Every mix of: common, rare and absent plates; one camera; common and absent outcomes; an old week."""
+    plates: list[dict[str, str]] = [{}]
+    plates += [
+        {"plate": plate, "match": match}
+        for match, texts in (
+            ("partial", ("1", "AB", "1518", "ZZZZ99")),
+            ("similar", (SHUTTLE, "KXT74Z", "ABCDEF123456")),
+            ("exact", (SHUTTLE,)),
+        )
+        for plate in texts
+    ]
+    week = {name: from_ms(now_ms() - days * DAY_MS).isoformat() for name, days in (("since", 28), ("until", 21))}
+    mixes = itertools.product(
+        plates, ({}, {"camera": camera}), ({}, {"outcome": "opened"}, {"outcome": "manual"}), ({}, week)
+    )
+    return [{**plate, **where, **outcome, **period} for plate, where, outcome, period in mixes]

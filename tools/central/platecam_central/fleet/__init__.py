@@ -1,0 +1,1 @@
+"""The cameras: who they are, how they are doing, and the channel to each."""

@@ -1,0 +1,82 @@
+"""What is wrong with a camera, in sentences for the operator."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from platecam.protocol import Heartbeat
+from platecam_central.fleet.channel import FEWEST_VEHICLES, Channel
+from platecam_central.values import to_ms
+
+MISSED_HEARTBEATS = 3
+READ_RATE_DROP = 0.15  # below the camera's usual; lower: earlier warnings, more false ones from only 50 vehicles
+READ_RATE_FLOOR = 0.6
+BACKLOG_EVENTS = 100
+CLOCK_OFF_S = 60
+BEHIND_S = 30
+
+_SOURCE = {
+    "frozen": "The picture is frozen",
+    "lost": "The video connection is lost",
+    "hung": "The video has stopped coming",
+    "lagging": "The video is running late",
+}
+
+
+class Alert(BaseModel):
+    kind: Literal["silent", "frozen", "source", "read_rate", "backlog", "clock", "lists", "zone", "fault"]
+    message: str
+
+
+def is_online(channel: Channel) -> bool:
+    return not channel.hung_up and time.monotonic() - channel.heard_at < _patience_s(channel)
+
+
+def alerts_for(channel: Channel, node_uptime_s: float) -> list[Alert]:
+    """A camera that never spoke, or is revoked, is not expected to; one that did gets time to find a restarted node."""
+    if not channel.camera.token_hash or channel.last_seen is None:
+        return []
+    if not is_online(channel):
+        missed = channel.hung_up or channel.transport or node_uptime_s > _patience_s(channel)
+        return [Alert(kind="silent", message="The camera is silent")] if missed else []
+    return [*(_reported(channel, channel.heartbeat) if channel.heartbeat else ()), *_behind(channel)]
+
+
+def _patience_s(channel: Channel) -> float:
+    interval_s = channel.heartbeat.interval_s if channel.heartbeat else 10
+    return MISSED_HEARTBEATS * min(max(interval_s, 0.5), 3600)
+
+
+def _reported(channel: Channel, beat: Heartbeat) -> Iterator[Alert]:
+    if beat.source in _SOURCE:
+        yield Alert(kind="frozen" if beat.source == "frozen" else "source", message=_SOURCE[beat.source])
+    usual = channel.usual_read_rate
+    if beat.read_rate is not None and usual is not None and channel.vehicles >= FEWEST_VEHICLES:
+        if beat.read_rate < usual - READ_RATE_DROP:
+            yield Alert(kind="read_rate", message=f"The read rate has fallen to {beat.read_rate:.0%}, from {usual:.0%}")
+        elif beat.read_rate < READ_RATE_FLOOR:
+            yield Alert(kind="read_rate", message=f"Only {beat.read_rate:.0%} of plates are read")
+    if beat.backlog >= BACKLOG_EVENTS:
+        yield Alert(kind="backlog", message=f"{beat.backlog:,} events are waiting on the camera")
+    off_s = 0.0
+    with suppress(ValueError, OverflowError):
+        off_s = abs(to_ms(datetime.fromisoformat(beat.time)) - channel.heartbeat_received) / 1000
+    if off_s > CLOCK_OFF_S:
+        yield Alert(kind="clock", message=f"Its clock is off by {off_s / 60:,.0f} min, and schedules go by it")
+    for subject, state in beat.faults.items():
+        if subject != "source":
+            yield Alert(kind="fault", message=f"{subject}: {state}".replace("_", " ").capitalize())
+
+
+def _behind(channel: Channel) -> Iterator[Alert]:
+    subject: Literal["lists", "zone"]
+    for subject in ("lists", "zone"):
+        if delivery := channel.deliveries.get(subject):
+            if delivery.refusal:
+                yield Alert(kind=subject, message=f"It refused the new {subject}: {delivery.refusal}")
+            elif time.monotonic() - delivery.since > BEHIND_S:
+                yield Alert(kind=subject, message=f"It has not taken the new {subject}")

@@ -1,0 +1,261 @@
+"""The allow and block lists. An entry holds at one site, or at all of them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from platecam.access.dates import parse_when
+from platecam.access.entries import Entry, card_text, make_entry
+from platecam.access.listfile import COLUMNS, MAX_ENTRIES, ListError, format_list, parse_list
+from platecam.plates import plate_key
+from platecam_central import audit
+from platecam_central.audit import Actor
+from platecam_central.errors import Conflict, Invalid, NotFound
+from platecam_central.spreadsheet import csv_chunks
+from platecam_central.store.database import Database, get_setting, put_setting
+from platecam_central.store.schema import entries
+from platecam_central.values import Form, Label, Line
+
+Kind = Literal["allow", "block"]
+Cells = tuple[str, ...]  # in the order of COLUMNS
+EVERY_SITE = ""
+PREVIEW_ROWS = 100
+
+_CELLS = [entries.c[name] for name in COLUMNS]
+
+
+class EntryForm(Form):
+    plate: Line
+    name: Line = ""
+    valid_from: Line = Field(
+        default="", description="A day or a moment, in the site's local time unless it has an offset"
+    )
+    valid_until: Line = Field(default="", description="A day counts to its end")
+    schedule: Line = Field(default="", examples=["Mon-Fri 07:00-19:00; Sat 22:00-02:00"])
+    card: Line = Field(default="", description="Wiegand 26, as facility:number")
+    site: Label = Field(default=EVERY_SITE, description="Empty is every site")
+
+
+class ListEntry(BaseModel):
+    id: int | None = Field(default=None, description="Null in a preview")
+    plate: str
+    name: str
+    valid_from: str
+    valid_until: str
+    schedule: str
+    card: str
+    site: str
+
+
+class EntryPage(BaseModel):
+    entries: list[ListEntry]
+    total: int
+    revision: int = Field(description="Rises with every change to either list")
+
+
+class Import(BaseModel):
+    """A changed entry counts as one removed and one added."""
+
+    applied: bool
+    revision: int
+    added: int
+    removed: int
+    unchanged: int
+    first_added: list[ListEntry]
+    first_removed: list[ListEntry]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """The entries of one site, or those of every site, as the lines that cameras get."""
+
+    revision: int = 0
+    allow: str = ""
+    block: str = ""
+    digest: str = ""
+
+
+class Lists:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, kind: Kind, text: str, offset: int, limit: int) -> EntryPage:
+        """`text` is part of a plate or a name."""
+        where = entries.c.kind == kind
+        if text:
+            named = entries.c.name.icontains(text, autoescape=True)
+            where &= (named | entries.c.key.contains(key)) if (key := plate_key(text)) else named
+        query = select(entries).where(where).order_by(entries.c.key, entries.c.id).offset(offset).limit(limit)
+        with self._database.read() as connection:
+            found = [ListEntry(**row._asdict()) for row in connection.execute(query)]
+            total = connection.execute(select(func.count()).where(where)).scalar_one()
+            return EntryPage(entries=found, total=total, revision=_revision(connection))
+
+    def as_csv(self, kind: Kind, site: str) -> Iterator[str]:
+        with self._database.read() as connection:
+            query = select(*_CELLS).where(entries.c.kind == kind, entries.c.site == site).order_by(entries.c.key)
+            return csv_chunks(list(COLUMNS), connection.execute(query).all())
+
+    def add(self, actor: Actor, kind: Kind, form: EntryForm) -> ListEntry:
+        """Adding what is there already changes nothing, so a double click is harmless."""
+        row = _row(kind, form.site, _checked(form))
+        with self._database.write() as connection:
+            number = connection.scalar(select(entries.c.id).filter_by(**row))
+            if number is None:
+                number = connection.scalar(insert(entries).values(row).returning(entries.c.id))
+                _check_length(connection, kind)
+                _record(connection, actor, "add", row)
+        return ListEntry(id=number, **row)
+
+    def allow_as_seen(self, actor: Actor, plate: str, site: str, name: str) -> ListEntry:
+        blocks = (entries.c.kind == "block") & (entries.c.key == plate_key(plate))
+        with self._database.read() as connection:
+            if connection.scalar(select(entries.c.id).where(blocks, entries.c.site.in_([site, EVERY_SITE]))):
+                raise Conflict(f"{plate} is on the block list, and a block wins; change it there")
+        return self.add(actor, "allow", EntryForm(plate=plate, site=site, name=name))
+
+    def change(self, actor: Actor, kind: Kind, number: int, form: EntryForm) -> ListEntry:
+        row = _row(kind, form.site, _checked(form))
+        with self._database.write() as connection:
+            _record(connection, actor, "change_from", _stored(connection, kind, number))
+            connection.execute(update(entries).where(entries.c.id == number).values(row))
+            _record(connection, actor, "change_to", row)
+        return ListEntry(id=number, **row)
+
+    def remove(self, actor: Actor, kind: Kind, number: int) -> None:
+        with self._database.write() as connection:
+            _record(connection, actor, "remove", _stored(connection, kind, number))
+            connection.execute(delete(entries).where(entries.c.id == number))
+
+    def take_file(
+        self, actor: Actor, kind: Kind, site: str, data: bytes, replace: bool, revision: int | None
+    ) -> Import:
+        """Only previews, unless given the `revision` that the preview showed.
+
+        The file's plates get the file's entries. The site's other plates stay, or with `replace` go.
+        """
+        try:
+            parsed = parse_list(data)
+        except ListError as error:
+            raise Invalid(str(error)) from None
+        if not parsed.entries:
+            raise Invalid("the file holds no plate")
+        wanted = {_cells(entry): plate_key(entry.plate) for entry in parsed.entries}
+        keys = set(wanted.values())
+        scope = select(entries.c.id, entries.c.key, *_CELLS).where(entries.c.kind == kind, entries.c.site == site)
+        with self._database.read() if revision is None else self._database.write() as connection:
+            current = _revision(connection)
+            if revision not in (None, current):
+                raise Conflict("the lists have changed since the preview; preview the file again")
+            held = {row[0]: tuple(row[2:]) for row in connection.execute(scope) if replace or row[1] in keys}
+            going = {number: cells for number, cells in held.items() if cells not in wanted}
+            staying = set(held.values())
+            coming = [cells for cells in wanted if cells not in staying]
+            _check_length(connection, kind, len(coming) - len(going))
+            if revision is not None and (coming or going):
+                if going:
+                    by_id = delete(entries).where(entries.c.id == bindparam("number"))
+                    connection.execute(by_id, [{"number": number} for number in going])
+                if coming:
+                    connection.execute(insert(entries), [_row(kind, site, cells, wanted[cells]) for cells in coming])
+                current = bump(connection, [site])
+                detail = f"{len(coming)} added, {len(going)} removed, at {site or 'every site'}; revision {current}"
+                audit.record(connection, actor, f"{kind}.import", detail)
+        return Import(
+            applied=revision is not None,
+            revision=current,
+            added=len(coming),
+            removed=len(going),
+            unchanged=len(wanted) - len(coming),
+            first_added=[ListEntry(**_row(kind, site, cells)) for cells in coming[:PREVIEW_ROWS]],
+            first_removed=[ListEntry(**_row(kind, site, cells)) for cells in list(going.values())[:PREVIEW_ROWS]],
+            warnings=parsed.warnings,
+        )
+
+    def shares(self, known: dict[str, Share]) -> dict[str, Share]:
+        """By site. Those of `known` that are still current are not read again."""
+        with self._database.turn, self._database.read() as connection:
+            return {
+                site: known[site]
+                if known.get(site, Share()).revision == revision
+                else _share(connection, site, revision)
+                for site, revision in get_setting(connection, "list_revisions").items()
+            }
+
+
+def bump(connection: Connection, sites: Iterable[str]) -> int:
+    """Note a change to the entries of these sites, and return the new revision."""
+    revision = _revision(connection) + 1
+    revisions = get_setting(connection, "list_revisions") | dict.fromkeys(sites, revision)
+    put_setting(connection, "list_revisions", revisions)
+    return revision
+
+
+def version_for(shares: Sequence[Share]) -> str:
+    """The digest tells apart two lists with one number, as after a backup was restored."""
+    if revision := max(share.revision for share in shares):
+        return f"{revision}-{_digest(*(share.digest for share in shares))[:8]}"
+    return "0"
+
+
+def texts_for(shares: Sequence[Share]) -> tuple[str, str]:
+    header = format_list(())
+    return header + "".join(share.allow for share in shares), header + "".join(share.block for share in shares)
+
+
+def _share(connection: Connection, site: str, revision: int) -> Share:
+    query = select(entries.c.kind, *_CELLS).where(entries.c.site == site).order_by(entries.c.id)
+    found = defaultdict(list)
+    for kind, plate, name, start, end, schedule, card in connection.execute(query):
+        since, until = parse_when(start) if start else None, parse_when(end) if end else None
+        number = make_entry(plate, card=card).card if card else None
+        found[kind].append(Entry(plate, name, since, until, schedule, number))
+    allow, block = (format_list(found[kind]).partition("\n")[2] for kind in get_args(Kind))
+    return Share(revision, allow, block, _digest(allow, block))
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()
+
+
+def _revision(connection: Connection) -> int:
+    return max(get_setting(connection, "list_revisions").values(), default=0)
+
+
+def _checked(form: EntryForm) -> Cells:
+    try:
+        return _cells(make_entry(**form.model_dump(exclude={"site"})))
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+
+
+def _cells(entry: Entry) -> Cells:
+    dates = str(entry.valid_from or ""), str(entry.valid_until or "")
+    return entry.plate, entry.name, *dates, entry.schedule.replace("\n", "; "), card_text(entry.card)
+
+
+def _row(kind: Kind, site: str, cells: Cells, key: str | None = None) -> dict[str, Any]:
+    return dict(zip(COLUMNS, cells, strict=True), kind=kind, site=site, key=key or plate_key(cells[0]))
+
+
+def _stored(connection: Connection, kind: Kind, number: int) -> dict[str, Any]:
+    if row := connection.execute(select(entries).where(entries.c.id == number, entries.c.kind == kind)).first():
+        return row._asdict()
+    raise NotFound("there is no such entry")
+
+
+def _check_length(connection: Connection, kind: Kind, more: int = 0) -> None:
+    if connection.execute(select(func.count()).where(entries.c.kind == kind)).scalar_one() + more > MAX_ENTRIES:
+        raise Invalid(f"the {kind} list would have more than the {MAX_ENTRIES:,} entries that a camera takes")
+
+
+def _record(connection: Connection, actor: Actor, verb: str, row: dict[str, Any]) -> None:
+    limits = [f"{name.replace('_', ' ')} {row[name]}" for name in (*list(COLUMNS)[1:], "site") if row[name]]
+    detail = f"{', '.join([row['plate'], *limits])}; revision {bump(connection, [row['site']])}"
+    audit.record(connection, actor, f"{row['kind']}.{verb}", detail, row["key"])

@@ -1,0 +1,96 @@
+"""Serving a node over HTTP or HTTPS."""
+
+import gc
+import logging
+import socket
+import ssl
+import sys
+from collections.abc import Callable
+from ipaddress import ip_address
+
+import uvicorn
+
+from platecam.errors import PlatecamError
+from platecam_central.node import SETUP_FILE, Node, Options
+from platecam_central.web.app import make_app
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    """Binds at once, so that `url` is known and a port that is taken is a plain error."""
+
+    def __init__(self, options: Options) -> None:
+        self.on_ready: Callable[[], None] = lambda: None
+        tls = _tls_context(options)
+        self._socket = _listen(options.host, options.port)
+        address, port = self._socket.getsockname()[:2]
+        if not (ip_address(address).is_loopback or tls or options.proxy):
+            log.warning("without --tls-cert, passwords and plates cross the network unencrypted")
+        host = socket.gethostname() if ip_address(address).is_unspecified else options.host
+        self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+        self.node = Node(options)
+        config = uvicorn.Config(
+            make_app(self.node),
+            ssl_context_factory=(lambda *_: tls) if tls else None,
+            proxy_headers=bool(options.proxy),
+            forwarded_allow_ips=options.proxy,
+            log_config=None,
+            log_level="warning",
+            access_log=False,  # the addresses of searches hold plates
+            server_header=False,
+            lifespan="on",
+            ws="none",
+            timeout_keep_alive=75,  # past the cameras' heartbeats, so that they need no new handshakes
+            timeout_graceful_shutdown=8,
+        )
+        super().__init__(config)
+
+    def serve_until_stopped(self) -> None:
+        self.run([self._socket])
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.on_ready()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.node.hang_up()
+        await super().shutdown(sockets)
+
+
+def serve(options: Options) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("platecam_central").setLevel(logging.INFO)
+    server = Server(options)
+    server.on_ready = lambda: _announce(server)
+    gc.freeze()  # or each full collection walks the libraries' objects, and holds everything up for a tenth of a second
+    server.serve_until_stopped()
+
+
+def _announce(server: Server) -> None:
+    node = server.node
+    lines = [f"platecam central: {server.url}"]
+    if node.setup_code:
+        link = f"{server.url}/#/setup/{node.setup_code}"
+        node.state.write(SETUP_FILE, f"{link}\n".encode())
+        where = link if sys.stdout.isatty() else f"the link in {node.state.folder / SETUP_FILE}"  # no secret in a log
+        lines.append(f"There is no user yet. To make the first admin, open {where}")
+    print("\n".join(lines), flush=True)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        raise PlatecamError(f"cannot listen on {host}, port {port}: {str(error).partition(' (while')[0]}") from None
+
+
+def _tls_context(options: Options) -> ssl.SSLContext | None:
+    if not options.tls_cert:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(options.tls_cert, options.tls_key, password="")  # never prompt
+    except OSError as error:
+        raise PlatecamError(f"{options.tls_cert}: not a usable certificate and key ({error.strerror})") from None
+    return context

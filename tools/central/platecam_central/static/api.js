@@ -1,0 +1,36 @@
+// Calls to the node's REST API, and who is logged in.
+
+export const session = { user: null, onEnd: () => {} };
+
+export const isAdmin = () => session.user?.role === "admin";
+
+/** The address of an API path, with those of `params` that have a value. */
+export function url(path, params = {}) {
+  const query = queryOf(params);
+  return `/api/v1${path}${query && "?"}${query}`;
+}
+
+export function queryOf(params) {
+  return String(new URLSearchParams(Object.entries(params).filter(([, value]) => value != null && value !== "")));
+}
+
+async function call(method, path, params, body) {
+  const isFile = body instanceof Blob;
+  const headers = { "X-CSRF-Token": session.user?.csrf ?? "" };
+  if (body) headers["Content-Type"] = isFile ? "text/csv" : "application/json";
+  const answer = await fetch(url(path, params), { method, headers, body: isFile ? body : JSON.stringify(body) }).catch(
+    () => Promise.reject(new Error("The node does not answer")),
+  );
+  if (answer.ok) return answer.status === 204 ? null : answer.json();
+  if (answer.status === 401 && session.user) session.onEnd();
+  const { detail } = await answer.json().catch(() => ({ detail: `${answer.status} ${answer.statusText}` }));
+  throw Object.assign(new Error(detail[0].toUpperCase() + detail.slice(1)), { status: answer.status });
+}
+
+export const api = {
+  get: (path, params) => call("GET", path, params),
+  post: (path, body, params) => call("POST", path, params, body),
+  put: (path, body) => call("PUT", path, {}, body),
+  patch: (path, body) => call("PATCH", path, {}, body),
+  delete: (path) => call("DELETE", path),
+};

@@ -1,0 +1,128 @@
+// The allow and block lists.
+import { api, isAdmin, url } from "../api.js";
+import { fill, h, refill } from "../dom.js";
+import {
+  PLATE_INPUT, ask, badge, button, choice, complain, confirmThen, field, keepDoing, latestOnly, pager, table, tabs, toast,
+} from "../widgets.js";
+import { counted } from "../words.js";
+
+const PAGE = 100;
+const SCHEDULES = ["Mon-Fri 07:00-19:00", "Mon-Sat 06:00-22:00", "Sat, Sun", "Mon-Fri 07:00-19:00; Sat 22:00-02:00"];
+
+const COLUMNS = [
+  ["Plate", (entry) => h("span.plate", entry.plate)],
+  ["Name", (entry) => entry.name],
+  ["Valid", validity],
+  ["Schedule", (entry) => entry.schedule],
+  ["Site", (entry) => entry.site || h("span.faint", "Every site")],
+];
+
+export async function listsPage({ id, signal }) {
+  const kind = id === "block" ? "block" : "allow";
+  const content = h("div.stack"), count = h("small.grow"), delivery = h("span");
+  const finder = h("input.grow", { type: "search", placeholder: "Plate or name", "aria-label": "Find" });
+  const fetchPage = latestOnly((offset) => api.get(`/lists/${kind}`, { q: finder.value, offset, limit: PAGE }));
+  let shownFrom = 0;
+
+  async function load(offset = shownFrom) {
+    const page = await fetchPage(offset);
+    if (!page) return;
+    shownFrom = offset;
+    count.textContent = `${counted(page.total, "entry", "entries")}, revision ${page.revision}`;
+    const columns = isAdmin() ? [...COLUMNS, ["", (entry) => actions(kind, entry, () => load())]] : COLUMNS;
+    const nothing = finder.value ? "No entry fits." : `The ${kind} list is empty.`;
+    fill(content, h("div.card.flush", table(columns, page.entries, nothing)), pager(offset, PAGE, page.total, load));
+  }
+
+  async function showDelivery() {
+    const cameras = (await api.get("/cameras")).filter(({ state }) => state !== "revoked");
+    const current = cameras.filter((camera) => camera.lists_current).length;
+    const text = `On ${current} of ${counted(cameras.length, "camera")}`;
+    refill(delivery, cameras.length > 0 && badge(text, current === cameras.length ? "good" : "warn"));
+  }
+
+  finder.oninput = () => load(0).catch(complain);
+  await Promise.all([load(), showDelivery()]);
+  keepDoing(signal, 1500, showDelivery);
+  return [
+    h("div.row", tabs([["allow", "Allow list"], ["block", "Block list"]], kind, (name) => (location.hash = `#/lists/${name}`)), count, delivery),
+    h("div.row", finder,
+      isAdmin() && button("Add", () => editEntry(kind, {}, () => load()), "primary"),
+      isAdmin() && button("Import CSV", () => importFile(kind, () => load(0))),
+      button("Export CSV", () => exportFile(kind))),
+    content,
+  ];
+}
+
+function validity({ valid_from: from, valid_until: until }) {
+  const over = until && Date.parse(until.length === 10 ? `${until}T23:59:59` : until.replace(" ", "T")) < Date.now();
+  return [from && until ? `${from} to ${until}` : from ? `From ${from}` : until && `Until ${until}`, over && [" ", badge("Ended")]];
+}
+
+function actions(kind, entry, reload) {
+  const remove = () => confirmThen(`Remove ${entry.plate}?`, `It leaves the ${kind} list on every camera.`, "Remove",
+    () => api.delete(`/lists/${kind}/${entry.id}`).then(reload));
+  return [button("Edit", () => editEntry(kind, entry, reload), "small"), button("Remove", remove, "small", "danger")];
+}
+
+async function siteChoice(chosen = "") {
+  const names = new Set([...(await api.get("/sites")).map(({ name }) => name), chosen].filter(Boolean));
+  return choice("Site", "site", [["", "Every site"], ...[...names].map((name) => [name, name])], chosen);
+}
+
+export async function editEntry(kind, entry, done = () => {}) {
+  // An imported entry may have a time of day or an offset, which a date picker would drop.
+  const day = (label, name) => field(label, { name, type: entry[name]?.length > 10 ? "text" : "date", value: entry[name] });
+  const fields = [
+    h("div.columns",
+      field("Plate", { ...PLATE_INPUT, value: entry.plate, required: true }),
+      field("Name", { name: "name", value: entry.name, autocomplete: "off" }),
+      day("Valid from", "valid_from"),
+      day("Valid until", "valid_until")),
+    field("Schedule", { name: "schedule", value: entry.schedule, list: "schedules", placeholder: "Always" },
+      `In the camera's local time, such as ${SCHEDULES.at(-1)}`),
+    h("datalist", { id: "schedules" }, SCHEDULES.map((value) => h("option", { value }))),
+    h("div.columns", await siteChoice(entry.site),
+      kind === "allow" && field("Wiegand card", { name: "card", value: entry.card, placeholder: "facility:number" })),
+  ];
+  ask(entry.id ? `Change ${entry.plate}` : `Add to the ${kind} list`, fields, "Save", async (values) => {
+    const saved = await (entry.id ? api.put(`/lists/${kind}/${entry.id}`, values) : api.post(`/lists/${kind}`, values));
+    toast(`${saved.plate} is on the ${kind} list`);
+    await done();
+  });
+}
+
+async function exportFile(kind) {
+  const hint = h("small", "A file holds the entries of one site, or those that apply at every site.");
+  ask(`Export the ${kind} list`, [await siteChoice(), hint], "Export", async (values) => {
+    h("a", { href: url(`/lists/${kind}/export.csv`, values), download: true }).click();
+  });
+}
+
+async function importFile(kind, done) {
+  const modes = [["merge", "Keep them"], ["replace", "Remove them"]];
+  const fields = [
+    field("File", { name: "file", type: "file", accept: ".csv,.tsv,.txt", required: true },
+      "Columns: plate, and if you like name, valid_from, valid_until, schedule and card. Or one plate a line."),
+    h("div.columns", await siteChoice(), choice("Plates not in the file", "mode", modes)),
+  ];
+  ask(`Import into the ${kind} list`, fields, "Preview", async ({ file, ...options }) => {
+    const bytes = new Blob([await file.arrayBuffer()]); // what was previewed is what gets applied
+    const send = (revision) => api.post(`/lists/${kind}/import`, bytes, { ...options, revision });
+    const preview = await send();
+    const apply = () => send(preview.revision).then(done).then(() => toast("Imported"));
+    ask(`Preview of ${file.name}`, previewOf(preview), "Apply", apply, { wide: true });
+  });
+}
+
+function previewOf({ added, removed, unchanged, first_added, first_removed, warnings }) {
+  const part = (title, total, entries) =>
+    total > 0 && [h("h2", title, total > entries.length && h("small", ` the first ${entries.length}`)), h("div.card.flush", table(COLUMNS, entries))];
+  return [
+    h("div.row", { tabindex: -1, autofocus: true },
+      badge(`${added} to add`, "good"), badge(`${removed} to remove`, removed ? "bad" : "faint"), badge(`${unchanged} unchanged`)),
+    warnings.map((warning) => h("p.note.warn", warning)),
+    part("Removed", removed, first_removed),
+    part("Added", added, first_added),
+  ];
+}

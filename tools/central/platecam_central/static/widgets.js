@@ -1,0 +1,127 @@
+// Controls that several pages use.
+import { fill, h } from "./dom.js";
+
+export function toast(message, tone = "plain") {
+  const note = h(`p.${tone}`, message);
+  document.getElementById("toasts").append(note);
+  setTimeout(() => note.remove(), 5000);
+}
+
+export const complain = (error) => toast(error.message, "bad");
+
+/** A button that is disabled while its action runs, and shows why that failed. */
+export function button(label, action, ...classes) {
+  const element = h(["button", ...classes].join("."), { type: "button" }, label);
+  element.onclick = async () => {
+    element.disabled = true;
+    await (async () => action())().catch(complain);
+    element.disabled = false;
+  };
+  return element;
+}
+
+export const badge = (text, tone = "faint") => h(`span.badge.${tone}`, text);
+
+export const field = (label, attributes, hint) =>
+  h("label", h("span", label), h("input", attributes), hint && h("small", hint));
+
+export const PLATE_INPUT = { name: "plate", autocapitalize: "characters", autocomplete: "off", spellcheck: "false" };
+
+export const newPassword = (label, name = "password") =>
+  field(label, { name, type: "password", autocomplete: "new-password", minlength: 10, required: true }, "10 characters or more");
+
+/** `options` is a list of [value, text]. */
+export const select = (attributes, options, chosen) =>
+  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+
+export const choice = (label, name, options, chosen, hint) =>
+  h("label", h("span", label), select({ name, "aria-label": label }, options, chosen), hint && h("small", hint));
+
+export function tabs(options, chosen, choose) {
+  const bar = h("div.tabs");
+  const show = (current) =>
+    fill(bar, options.map(([value, text]) => {
+      const onclick = () => (show(value), choose(value));
+      return h("button", { type: "button", "aria-pressed": String(value === current), onclick }, text);
+    }));
+  return show(chosen);
+}
+
+export const valuesOf = (element) => Object.fromEntries(new FormData(element));
+
+/** A form that hands its values to `submit`, and shows in place why that failed. */
+export function form(fields, verb, submit, { danger = false, cancel = null } = {}) {
+  const problem = h("p.note.bad", { role: "alert" });
+  const go = h(danger ? "button.primary.danger" : "button.primary", verb);
+  const element = h("form", fields, problem, h("div.row", go, cancel && button("Cancel", cancel)));
+  element.onsubmit = async (event) => {
+    event.preventDefault();
+    go.disabled = true;
+    fill(problem);
+    await submit(valuesOf(element)).catch((error) => fill(problem, error.message));
+    go.disabled = false;
+  };
+  return element;
+}
+
+/** `content(close)` gives what goes into it. */
+export function dialog(title, content, ...classes) {
+  const element = h(["dialog", ...classes].join("."), { "aria-label": title, onclose: () => element.remove() });
+  document.body.append(fill(element, h("div.stack", h("h2", title), content(() => element.close()))));
+  element.showModal();
+}
+
+/** A form in a dialog, which closes once `submit` has succeeded. */
+export function ask(title, fields, verb, submit, { danger = false, wide = false } = {}) {
+  const content = (close) => form(fields, verb, (values) => submit(values).then(close), { danger, cancel: close });
+  dialog(title, content, ...(wide ? ["wide"] : []));
+}
+
+export const confirmThen = (title, text, verb, action) => ask(title, h("p", text), verb, action, { danger: true });
+
+export function showSecret(title, explanation, secret) {
+  dialog(title, (close) => [h("p", explanation), h("pre", secret), h("div.row", button("Done", close, "primary"))]);
+}
+
+/** `columns` is a list of [title, cell of an item, whether a phone shows the title too]; no title means buttons. */
+export function table(columns, items, whenEmpty) {
+  if (!items.length) return h("p.empty", whenEmpty);
+  const row = (item) =>
+    h("tr", columns.map(([title, cell, titled]) =>
+      title ? h("td", { "data-title": titled && title }, cell(item)) : h("td.actions", h("div.row", cell(item)))));
+  return h("table", h("thead", h("tr", columns.map(([title]) => h("th", title)))), h("tbody", items.map(row)));
+}
+
+export const facts = (pairs) =>
+  h("dl", pairs.filter(([, value]) => value != null && value !== "").map(([name, value]) => [h("dt", name), h("dd", value)]));
+
+export const card = (title, ...content) => h("section.card", h("h2", title), content);
+
+export const heading = (title, ...beside) => h("div.row", h("h1.grow", title), beside);
+
+export function pager(offset, limit, total, go) {
+  if (total <= limit && !offset) return null;
+  return h("div.row",
+    h("small.grow", `${offset + 1} to ${Math.min(offset + limit, total)} of ${total.toLocaleString()}`),
+    offset > 0 && button("Previous", () => go(offset - limit)),
+    offset + limit < total && button("Next", () => go(offset + limit)));
+}
+
+/** Calls `work` again and again while the tab is in view, until `signal` says that the page was left. */
+export async function keepDoing(signal, everyMs, work) {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, everyMs));
+    if (signal.aborted) return;
+    if (!document.hidden) await work().catch(() => {}); // the header says when the node does not answer
+  }
+}
+
+/** Wraps a request so that it gives null if a later request was made meanwhile. */
+export function latestOnly(request) {
+  let latest = 0;
+  return async (...args) => {
+    const mine = ++latest;
+    const answer = await request(...args);
+    return mine === latest ? answer : null;
+  };
+}

@@ -1,0 +1,58 @@
+// The API's values as people read them.
+import { h } from "./dom.js";
+import { badge } from "./widgets.js";
+
+export const OUTCOMES = {
+  opened: ["Opened", "good"],
+  refused: ["Refused", "warn"],
+  blocked: ["Blocked", "bad"],
+  manual: ["Opened by hand", "accent"],
+  no_read: ["No plate read", "faint"],
+  read: ["Seen", "faint"],
+};
+
+const REASONS = {
+  allowed: "On the allow list",
+  manual: "From this page",
+  not_listed: "Not on the allow list",
+  blocked: "On the block list",
+  other_plate: "Only looks like an allowed plate",
+  not_yet_valid: "Not valid yet",
+  expired: "No longer valid",
+  outside_schedule: "Outside its hours",
+  clock_unset: "The camera does not know the time",
+  unsure: "Not read clearly enough to open",
+  wrong_direction: "Driving the wrong way",
+  no_vehicle: "The loop detected no vehicle",
+  stale_picture: "The picture was old or frozen",
+  just_opened: "Opened just before a restart",
+};
+
+export const spoken = (word) => String(word ?? "").replaceAll("_", " ");
+
+export const outcomeOf = (visit) => badge(...OUTCOMES[visit.outcome]);
+
+export const reasonOf = ({ reason }) => (Object.hasOwn(REASONS, reason) ? REASONS[reason] : spoken(reason));
+
+export const plateOf = (visit) => (visit.plate ? h("span.plate", visit.plate) : h("span.faint", "No plate"));
+
+const CLOCK = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const DAY_AND_CLOCK = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
+
+/** In the browser's time zone, with the date unless it is today. */
+export function when(iso) {
+  const moment = new Date(iso);
+  if (isNaN(moment)) return String(iso);
+  const today = moment.toDateString() === new Date().toDateString();
+  return h("time", { datetime: iso }, (today ? CLOCK : DAY_AND_CLOCK).format(moment));
+}
+
+export function duration(seconds) {
+  const minutes = Math.floor(seconds / 60), hours = Math.floor(minutes / 60);
+  if (hours >= 24) return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+  return hours ? `${hours} h ${minutes % 60} min` : minutes ? `${minutes} min` : `${Math.round(seconds)} s`;
+}
+
+export const percent = (share, digits = 0) => (share == null ? null : `${(100 * share).toFixed(digits)}%`);
+
+export const counted = (number, one, many = `${one}s`) => `${number.toLocaleString()} ${number === 1 ? one : many}`;

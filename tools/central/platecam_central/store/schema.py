@@ -1,0 +1,127 @@
+"""The tables. A change here needs a new revision in migrations/versions; a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+Number = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows itself only in an INTEGER column
+
+
+def _numbered(name: str, *columns: Column | UniqueConstraint) -> Table:
+    """Ids are never used twice, so that an old link cannot lead to another car."""
+    return Table(name, metadata, Column("id", Number, primary_key=True), *columns, sqlite_autoincrement=True)
+
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+logins = _numbered(
+    "logins",
+    Column("token_hash", Text, nullable=False, unique=True),
+    Column("user", ForeignKey("users.name", ondelete="CASCADE"), nullable=False),
+    Column("label", Text),  # an API key has a label and no end; a browser's session has an end
+    Column("created", BigInteger, nullable=False),
+    Column("expires", BigInteger),
+)
+
+cameras = Table(
+    "cameras",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("profile", JSON, nullable=False),
+    Column("token_hash", Text),  # these three come from the token, and are null once it is revoked
+    Column("seal_key", LargeBinary),
+    Column("broker_hash", Text),
+    Column("zone", JSON),
+    Column("zone_version", Text, nullable=False),
+    Column("last_seen", BigInteger),
+    Column("usual_read_rate", Float),
+)
+
+# Searches go through visits.catalogue, so this table needs no index for them.
+visits = _numbered(
+    "visits",
+    Column("uid", Text, nullable=False),  # the camera's id for it
+    Column("camera", Text, nullable=False),
+    Column("received", BigInteger, nullable=False, index=True),
+    Column("at", BigInteger, nullable=False),
+    Column("ended", BigInteger),
+    Column("key", Text, nullable=False),  # of the correction, else of the reading; empty without either
+    Column("all_keys", Text, nullable=False),  # every key that it has ever had, each between spaces
+    Column("reading", Text),
+    Column("read_at", BigInteger),
+    Column("confidence", Float),
+    Column("country", Text),
+    Column("direction", Text),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text),
+    Column("name", Text),
+    Column("decided_at", BigInteger),
+    Column("passed", Boolean, nullable=False),  # the barrier did not stop it
+    Column("checked_out", BigInteger),  # when an operator said that it is no longer inside
+    Column("correction", Text),
+    Column("corrected_by", Text),
+    Column("corrected_at", BigInteger),
+    UniqueConstraint("uid", "camera"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("camera", Text, primary_key=True),  # in the key, so that one camera cannot mask another's event
+    Column("visit", Number, ForeignKey("visits.id", ondelete="CASCADE"), index=True),
+    Column("received", BigInteger, nullable=False, index=True),
+    Column("at", BigInteger, nullable=False),
+    Column("body", Text),  # JSON, as sent. Null once erased: the id stays, or a redelivery would bring it back
+)
+
+pictures = _numbered(
+    "pictures",
+    Column("visit", Number, ForeignKey("visits.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("event", Text, nullable=False),
+    Column("kind", Text, nullable=False),  # scene or plate
+    Column("preference", BigInteger, nullable=False),  # a visit shows its highest
+    Column("received", BigInteger, nullable=False, index=True),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+
+entries = _numbered(
+    "entries",
+    Column("kind", Text, nullable=False),  # allow or block
+    Column("site", Text, nullable=False),  # empty is every site
+    Column("key", Text, nullable=False, index=True),
+    *(
+        Column(name, Text, nullable=False)
+        for name in ("plate", "name", "valid_from", "valid_until", "schedule", "card")
+    ),
+)
+
+audit = _numbered(
+    "audit",
+    Column("at", BigInteger, nullable=False, index=True),
+    Column("user", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("key", Text),  # of the plate that `detail` names
+)
+
+settings = Table("settings", metadata, Column("name", Text, primary_key=True), Column("value", JSON, nullable=False))

@@ -1,0 +1,1 @@
+"""Visits: how they are built from events, stored, found, paired and corrected."""

@@ -1,0 +1,104 @@
+"""Storing a batch of events, each at most once, in one transaction."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from platecam_central.store.database import Database
+from platecam_central.store.schema import events, pictures, visits
+from platecam_central.visits.arrival import VISIT_KINDS, Arrival
+from platecam_central.visits.catalogue import Catalogue
+from platecam_central.visits.summary import Summary, add_event, new_summary
+
+WAITING_MS = 600_000  # how long before a manual opening a refused car may have come
+_LOOK_BACK = 100_000  # visits
+_READING_FIRST = 1 << 50  # a reading's picture is preferred to a decision's, whatever their times
+
+_KNOWN = select(events.c.id, events.c.camera).where(events.c.id.in_(bindparam("ids")))
+_VISITS = select(visits).where(visits.c.uid.in_(bindparam("uids")))
+_ADD_VISITS = insert(visits).returning(visits.c.id, visits.c.uid, visits.c.camera)
+_CHANGE_VISIT = update(visits).where(visits.c.id == bindparam("number"))
+_ADD_EVENTS, _ADD_PICTURES = insert(events), insert(pictures)
+_FIXED = ("id", "uid", "camera", "received")
+
+
+def file_events(database: Database, catalogue: Catalogue, arrivals: Sequence[Arrival]) -> list[int]:
+    """Returns once they are committed, with the ids of their visits."""
+    with database.turn:
+        with database.write() as connection:
+            fresh = _not_yet_stored(connection, arrivals)
+            rows = _summaries(connection, arrivals, fresh)
+            _store(connection, fresh, rows)
+            for arrival in fresh:
+                if (row := rows.get(_visit_of(arrival))) and arrival.fields.reason == "manual":
+                    rows.update(_let_in(connection, row))
+        catalogue.put(list(rows.values()))
+    return [row["id"] for row in rows.values()]
+
+
+def save(connection: Connection, rows: Sequence[Summary]) -> None:
+    if rows:
+        changes = [{"number": row["id"], **{k: v for k, v in row.items() if k not in _FIXED}} for row in rows]
+        connection.execute(_CHANGE_VISIT, changes)
+
+
+def _visit_of(arrival: Arrival) -> tuple[str, str]:
+    return (arrival.fields.event in VISIT_KINDS and arrival.fields.visit) or "", arrival.camera
+
+
+def _not_yet_stored(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
+    fresh = {(arrival.fields.id, arrival.camera): arrival for arrival in arrivals}
+    for event_id, camera in connection.execute(_KNOWN, {"ids": [event_id for event_id, _ in fresh]}):
+        fresh.pop((event_id, camera), None)
+    return list(fresh.values())
+
+
+def _summaries(
+    connection: Connection, arrivals: Sequence[Arrival], fresh: list[Arrival]
+) -> dict[tuple[str, str], Summary]:
+    """Write the visits' rows. Those of repeats are returned too: their first commit may have ended in doubt."""
+    wanted = set(map(_visit_of, arrivals))
+    stored = connection.execute(_VISITS, {"uids": [uid for uid, _ in wanted]})
+    rows = {(row.uid, row.camera): row._asdict() for row in stored if (row.uid, row.camera) in wanted}
+    changed = {}
+    for arrival in fresh:
+        if (visit := _visit_of(arrival))[0]:
+            changed[visit] = rows[visit] = rows.get(visit) or new_summary(arrival)
+            add_event(rows[visit], arrival)
+    save(connection, [row for row in changed.values() if "id" in row])
+    if new := [row for row in changed.values() if "id" not in row]:
+        for number, uid, camera in connection.execute(_ADD_VISITS, new):
+            rows[uid, camera]["id"] = number
+    return rows
+
+
+def _store(connection: Connection, fresh: list[Arrival], rows: dict[tuple[str, str], Summary]) -> None:
+    event_rows, picture_rows = [], []
+    for arrival in fresh:
+        row = rows.get(_visit_of(arrival))
+        both = {"visit": row and row["id"], "received": arrival.received}
+        event_rows.append(
+            {**both, "id": arrival.fields.id, "camera": arrival.camera, "at": arrival.at, "body": arrival.body}
+        )
+        if row:
+            preference = arrival.at + _READING_FIRST * (arrival.fields.event != "gate")
+            picture_rows += [
+                {**both, "event": arrival.fields.id, "kind": kind, "preference": preference, "jpeg": jpeg}
+                for kind, jpeg in arrival.pictures.items()
+            ]
+    for statement, values in ((_ADD_EVENTS, event_rows), (_ADD_PICTURES, picture_rows)):
+        if values:
+            connection.execute(statement, values)
+
+
+def _let_in(connection: Connection, opening: Summary) -> dict[tuple[str, str], Summary]:
+    """A manual opening names no plate. It is taken to be for the car that was still waiting at that camera."""
+    earlier = visits.c.id.between(opening["id"] - _LOOK_BACK, opening["id"] - 1)
+    query = select(visits).where(earlier, visits.c.camera == opening["camera"], visits.c.key != "")
+    row = connection.execute(query.order_by(visits.c.id.desc()).limit(1)).first()
+    at = opening["at"]
+    if row is None or row.passed or not at - WAITING_MS <= row.at <= at <= (row.ended or at):
+        return {}
+    waiting = {**row._asdict(), "passed": True}
+    save(connection, [waiting])
+    return {(row.uid, row.camera): waiting}

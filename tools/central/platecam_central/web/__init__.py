@@ -1,0 +1,1 @@
+"""The REST API, and the page that is built on it."""

@@ -1,0 +1,65 @@
+"""Routes for the allow and block lists."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+
+from platecam.access.listfile import MAX_BYTES
+from platecam_central import audit
+from platecam_central.lists import EVERY_SITE, EntryForm, EntryPage, Import, Kind, ListEntry
+from platecam_central.values import Label
+from platecam_central.web.downloads import CsvDownload
+from platecam_central.web.guards import Admin, Number, TheNode, Viewer
+
+router = APIRouter(tags=["Lists"], prefix="/lists/{kind}")
+
+_CSV_BODY = {"requestBody": {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+@router.get("")
+def list_entries(
+    kind: Kind,
+    node: TheNode,
+    q: Annotated[Label, Query(description="Part of a plate or a name")] = "",
+    offset: Annotated[int, Query(ge=0, le=10**6)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> EntryPage:
+    return node.lists.page(kind, q, offset, limit)
+
+
+@router.post("", status_code=201)
+async def add_an_entry(kind: Kind, form: EntryForm, node: TheNode, actor: Admin) -> ListEntry:
+    return await node.change(lambda: node.lists.add(actor, kind, form))
+
+
+@router.get("/export.csv", response_class=CsvDownload)
+def export_a_list(kind: Kind, node: TheNode, actor: Viewer, site: Label = EVERY_SITE) -> CsvDownload:
+    """The entries of one site, or without `site` those that hold at every site: what an import there replaces."""
+    audit.note(node.database, actor, f"{kind}.export", site or "every site")
+    return CsvDownload(node.lists.as_csv(kind, site), f"{kind}.csv")
+
+
+@router.post("/import", max_body_size=MAX_BYTES, openapi_extra=_CSV_BODY)
+async def import_a_file(
+    kind: Kind,
+    request: Request,
+    node: TheNode,
+    actor: Admin,
+    site: Label = EVERY_SITE,
+    mode: Annotated[
+        Literal["merge", "replace"], Query(description="`replace` removes plates not in the file")
+    ] = "merge",
+    revision: Annotated[int | None, Query(description="From the preview. Without it, nothing is changed")] = None,
+) -> Import:
+    data = await request.body()
+    return await node.change(lambda: node.lists.take_file(actor, kind, site, data, mode == "replace", revision))
+
+
+@router.put("/{number}")
+async def change_an_entry(kind: Kind, number: Number, form: EntryForm, node: TheNode, actor: Admin) -> ListEntry:
+    return await node.change(lambda: node.lists.change(actor, kind, number, form))
+
+
+@router.delete("/{number}", status_code=204)
+async def remove_an_entry(kind: Kind, number: Number, node: TheNode, actor: Admin) -> None:
+    await node.change(lambda: node.lists.remove(actor, kind, number))
