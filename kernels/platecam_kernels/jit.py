@@ -1,11 +1,6 @@
 """How every kernel is compiled: no heap, no Python errors, and a disk cache that notices edits in other files."""
 
-import hashlib
-import importlib.util
-import re
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,30 +10,13 @@ from numba.core.ccallback import CFunc
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
+from platecam_kernels.digest import source_digest
+
 U8, U16 = NDArray[np.uint8], NDArray[np.uint16]
 I16, I32 = NDArray[np.int16], NDArray[np.int32]
 Record = Any  # one element of a structured array; in compiled code, a pointer
 
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-@cache
-def _sources(module: str) -> tuple[bytes, tuple[str, ...]]:
-    spec = importlib.util.find_spec(module)
-    assert spec and spec.origin, module
-    source = Path(spec.origin).read_bytes()
-    return source, tuple(re.findall(r"^from (platecam[\w.]*) import", source.decode(), re.MULTILINE))
-
-
-@cache
-def source_digest(module: str) -> str:
-    """A hash of the module and, through `from platecam... import`, of all that it is compiled from."""
-    modules, digest = [module], hashlib.sha256()
-    for name in modules:  # the list grows as imports are found
-        source, imports = _sources(name)
-        digest.update(source)
-        modules += [other for other in dict.fromkeys(imports) if other not in modules]
-    return digest.hexdigest()
+OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 class _Cache(FunctionCache):
@@ -61,14 +39,14 @@ class _Kernel(CPUDispatcher):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compiles `function` on first use. It may be called from other kernels and from Python."""
-    dispatcher = _Kernel(function, targetoptions=dict(_OPTIONS))
+    dispatcher = _Kernel(function, targetoptions=dict(OPTIONS))
     dispatcher._cache = _Cache(function)
     return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A helper for kernels alone, merged into its callers."""
-    return _Kernel(function, targetoptions=_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
+    return _Kernel(function, targetoptions=OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})
 
 
 def entry(function: Callable[..., Any], result: Any, *arguments: Any) -> CFunc:

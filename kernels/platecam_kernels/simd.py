@@ -17,6 +17,10 @@ Vec = Any
 _I32 = ir.IntType(32)
 
 
+def vector_of(bits: int, lanes: int) -> ir.VectorType:
+    return ir.VectorType(ir.IntType(bits), lanes)
+
+
 class Vector(types.Type):
     def __init__(self, dtype: types.Integer, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
@@ -24,7 +28,7 @@ class Vector(types.Type):
 
     @property
     def llvm(self) -> ir.VectorType:
-        return ir.VectorType(ir.IntType(self.dtype.bitwidth), self.lanes)
+        return vector_of(self.dtype.bitwidth, self.lanes)
 
 
 @register_model(Vector)
@@ -38,16 +42,26 @@ def shuffle(builder: Any, a: Any, lanes: Any, b: Any = None) -> Any:
     return builder.shuffle_vector(a, a if b is None else b, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
+def joined(builder: Any, parts: list[Any]) -> Any:
+    """One vector from a power of two of them."""
+    while len(parts) > 1:
+        parts = [shuffle(builder, a, range(2 * a.type.count), b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
 def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     function_type = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), args)
 
 
+def splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    return shuffle(builder, builder.insert_element(ir.VectorType(scalar.type, 1)(None), scalar, _I32(0)), [0] * lanes)
+
+
 def _spread(context: Any, builder: Any, value: Any, value_type: Any, vector: Vector) -> Any:
     if isinstance(value_type, Vector):
         return value
-    scalar = context.cast(builder, value, value_type, vector.dtype)
-    return shuffle(builder, builder.insert_element(vector.llvm(None), scalar, _I32(0)), [0] * vector.lanes)
+    return splat(builder, context.cast(builder, value, value_type, vector.dtype), vector.lanes)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any, count: int) -> Any:
@@ -69,19 +83,6 @@ def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, vector.llvm, vector.lanes), align=1)
 
     return vector(array, index, lanes), emit
-
-
-@intrinsic(prefer_literal=True)
-def load_word(_: Any, array: Any, index: Any, times: Any) -> Any:
-    """Four bytes from `index` on, repeated."""
-    vector = Vector(array.dtype, 4 * times.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = builder.load(_address(context, builder, signature, args, _I32, 4), align=1)
-        words = _spread(context, builder, word, types.int32, Vector(types.int32, vector.lanes // 4))
-        return builder.bitcast(words, vector.llvm)
-
-    return vector(array, index, times), emit
 
 
 @intrinsic

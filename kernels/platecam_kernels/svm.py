@@ -10,7 +10,7 @@ from platecam_kernels.dot import DOT_LANES, dot4
 from platecam_kernels.fixed import at, softplus_q8
 from platecam_kernels.glyphs import GLYPH_SIZE
 from platecam_kernels.jit import I16, I32, U8, Record, kernel
-from platecam_kernels.simd import load, load_word, store, zeros
+from platecam_kernels.simd import load, store, zeros
 
 _EXP_STEPS = 256
 _EXP_Q15 = np.rint(2**15 * np.exp(-(np.arange(10 * _EXP_STEPS) + 0.5) / _EXP_STEPS)).astype(np.uint16)
@@ -29,8 +29,8 @@ def distances(model: Record, glyph: U8, first: int, end: int, squares: I32) -> N
         even = odd = zeros(np.int32, DOT_LANES)
         for i in range(0, GLYPH_SIZE, 8):
             start = (block * GLYPH_SIZE + i) * DOT_LANES
-            even = dot4(even, load_word(glyph, i, DOT_LANES), load(model.vectors, start, 64))
-            odd = dot4(odd, load_word(glyph, i + 4, DOT_LANES), load(model.vectors, start + 64, 64))
+            even = dot4(even, load(glyph, i, 4), load(model.vectors, start, 64))
+            odd = dot4(odd, load(glyph, i + 4, 4), load(model.vectors, start + 64, 64))
         store(squares, block * DOT_LANES, load(model.norms, block * DOT_LANES, DOT_LANES) + own - ((even + odd) << 1))
 
 

@@ -8,24 +8,41 @@ from numba import types
 from platecam.engine.arena import STATE, carve, offsets
 from platecam.engine.loop import read_still, step
 from platecam.engine.recognise import Readers
-from platecam.engine.records import OUTPUT, PYRAMID, SETTINGS, THUMBNAIL_OCTAVE
+from platecam.engine.records import FUSED, OUTPUT, PYRAMID, SETTINGS, SVM, THUMBNAIL_OCTAVE
+from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX
 from platecam.engine.timing import Timer, lap, restart
 from platecam_kernels.image import Image, Pyramid, build_pyramid, octave_offset
+from platecam_kernels.jit import Record, inline
 from platecam_kernels.pointers import address_of, array_at, record_at
 from platecam_models.layout import MODELS, NETWORKS
 
 Pointer = Any
 
 
+@inline
+def _within_limits(wanted: Record) -> bool:
+    """A caller in C has no checked wrapper in front of it."""
+    width, height, zone = wanted.width, wanted.height, wanted.zone
+    return (
+        0 <= zone[0] < zone[2] <= width <= MAX_SIDE_PX
+        and 0 <= zone[1] < zone[3] <= height <= MAX_SIDE_PX
+        and width * height <= MAX_PIXELS
+        and SVM <= wanted.reader <= FUSED
+        and MIN_PLATE_PX <= wanted.min_plate_px <= wanted.max_plate_px <= MAX_SIDE_PX
+    )
+
+
 def platecam_size(settings: Pointer) -> int:
-    """The bytes of arena that these settings need."""
+    """The bytes of arena that these settings need, or -1 if they are outside the limits."""
     wanted = record_at(settings, SETTINGS)
-    return offsets(wanted.width, wanted.height)[4]
+    return offsets(wanted.width, wanted.height)[4] if _within_limits(wanted) else -1
 
 
 def platecam_init(memory: Pointer, settings: Pointer, output: Pointer) -> int:
-    """Prepares an arena of `platecam_size` bytes, aligned to 8 bytes or better. Returns 0."""
+    """Prepares an arena of `platecam_size` bytes, aligned to 8 bytes or better. Returns 0, or -1 as that does."""
     wanted = record_at(settings, SETTINGS)
+    if not _within_limits(wanted):
+        return -1
     places = offsets(wanted.width, wanted.height)
     arena = array_at(memory, 0, np.uint8, places[4])
     for i in range(len(arena)):
@@ -54,9 +71,12 @@ def platecam_step(
     """Takes the next frame, or a still picture, and returns how many of the output's plates it filled.
 
     `stride` is the bytes from one row of `luma` to the next. `networks` may be null for the SVM reader, and `clock`,
-    an `int64_t (*)(void)`, is null unless the stages are to be timed.
+    an `int64_t (*)(void)`, is null unless the stages are to be timed. Returns -1 for a short stride or
+    missing networks.
     """
     state, result = record_at(memory, STATE), record_at(output, OUTPUT)
+    if stride < state.settings.width or (state.settings.reader != SVM and not address_of(networks)):
+        return -1
     buffers, timer = carve(memory, state.settings), Timer(result.stage_ticks[:], address_of(clock))
     restart(timer)
     width, height = np.int64(state.settings.width), np.int64(state.settings.height)

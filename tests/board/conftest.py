@@ -1,0 +1,34 @@
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).parents[2]))
+
+from deploy.bench import emulator  # noqa: E402
+from platecam.native.targets import TARGETS  # noqa: E402
+from platecam_train.synth.clip import gate_clip  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test that lacks a tool is skipped, except in CI."""
+    try:
+        return (yield)
+    except emulator.MissingTool as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    return cache(lambda name: emulator.link_driver(TARGETS[name], tmp_path_factory.mktemp(name)))
+
+
+@pytest.fixture(scope="session")
+def car_frames():
+    """An empty lane, a car with the plate B MW 555, and the empty lane again."""
+    return list(gate_clip(["B MW 555"]))
