@@ -3,9 +3,9 @@
 import itertools
 import string
 from random import Random
+from typing import Any
 
-from sqlalchemy import insert
-from tqdm import tqdm
+from sqlalchemy import case, insert, select
 
 from platecam.plates import plate_key
 from platecam_central.store.database import Database
@@ -15,7 +15,7 @@ from platecam_central.values import DAY_MS, from_ms, now_ms
 SPAN_MS = 29 * DAY_MS
 SHUTTLE = "W 1518 B"  # makes one visit in fifty
 _OUTCOMES = {"opened": 800, "refused": 120, "read": 50, "no_read": 29, "blocked": 1}
-_CHUNK = 20_000
+_STRETCHES = 25
 
 
 def random_plate(rng: Random) -> str:
@@ -24,21 +24,31 @@ def random_plate(rng: Random) -> str:
 
 
 def fill(database: Database, cameras: list[str], count: int) -> None:
-    """Rows only, without events or pictures. A third are regulars, and most of the other plates come once."""
-    rng, start = Random(0), now_ms() - SPAN_MS
+    """Rows only, without events or pictures. A third are regulars, and most of the other plates come once.
+
+    The first stretch is drawn here. The database copies it for the others, with other plates for all but regulars.
+    """
+    if not count:
+        return
+    rng, start, step, stretch = Random(0), now_ms() - SPAN_MS, SPAN_MS // count, -(-count // _STRETCHES)
     regulars = [SHUTTLE] * 300 + [random_plate(rng) for _ in range(5000)]
-    for first in tqdm(range(0, count, _CHUNK), "history", unit_scale=_CHUNK, disable=None):
-        rows = []
-        outcomes = rng.choices(list(_OUTCOMES), list(_OUTCOMES.values()), k=min(_CHUNK, count - first))
-        for number, outcome in enumerate(outcomes, first):
-            at = start + number * (SPAN_MS // count)
-            plate = None if outcome == "no_read" else rng.choice(regulars) if number % 3 == 0 else random_plate(rng)
-            key = plate_key(plate or "")
-            where = {"uid": f"{at:012x}{number:020x}", "camera": rng.choice(cameras), "at": at, "received": at}
-            what = {"reading": plate, "key": key, "all_keys": f" {key} ", "outcome": outcome}
-            rows.append({**where, **what, "passed": outcome in ("opened", "read")})
-        with database.write() as connection:
-            connection.execute(insert(visits), rows)
+    rows = []
+    for number, outcome in enumerate(rng.choices(list(_OUTCOMES), list(_OUTCOMES.values()), k=stretch)):
+        at = start + number * step
+        plate = None if outcome == "no_read" else rng.choice(regulars) if number % 3 == 2 else random_plate(rng)
+        where = {"uid": f"{number:030x}", "camera": rng.choice(cameras), "at": at, "received": at}
+        what = {"reading": plate, "key": plate_key(plate or ""), "all_keys": "", "outcome": outcome}
+        rows.append({**where, **what, "passed": outcome in ("opened", "read")})
+    with database.write() as connection:
+        connection.execute(insert(visits), rows)
+        for done in range(stretch, count, stretch):
+            mark = f"{done // stretch:02}"
+            copy: dict[str, Any] = {name: visits.c[name] for name in rows[0]}
+            copy |= {name: copy[name] + done * step for name in ("at", "received")} | {"uid": mark + visits.c.uid}
+            for name in ("reading", "key"):
+                copy[name] = case(((visits.c.id % 3 == 0) | (copy[name] == ""), copy[name]), else_=copy[name] + mark)
+            source = select(*copy.values()).where(visits.c.id <= min(stretch, count - done)).order_by(visits.c.id)
+            connection.execute(insert(visits).from_select(list(copy), source))
 
 
 def searches(camera: str) -> list[dict[str, str]]:

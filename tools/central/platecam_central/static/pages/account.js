@@ -18,6 +18,7 @@ export async function accountPage() {
     await load();
   });
   const password = form([
+    h("input", { hidden: true, autocomplete: "username", value: session.user.name }), // for password managers
     field("Old password", { name: "old", type: "password", autocomplete: "current-password", required: true }),
     newPassword("New password", "new"),
   ], "Change", async (values) => {

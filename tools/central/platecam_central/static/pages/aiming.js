@@ -17,7 +17,7 @@ export function aimingView(path, signal) {
   const stale = h("span.badge.stale", { hidden: true }, "Not live");
   const hints = h("div.hints"), controls = h("div.stack"), delivery = h("span");
   const canvas = zoneCanvas(() => drawControls());
-  let camera, lastPlates = [];
+  let camera, withPlates = null; // the last view that had any, so that the installer has time to read about them
 
   async function look() {
     if (camera.state !== "online") return void (stale.hidden = image.hidden);
@@ -27,11 +27,12 @@ export function aimingView(path, signal) {
     image.src = `data:image/jpeg;base64,${view.jpeg}`;
     [image.hidden, waiting.hidden] = [false, true];
     canvas.showPlates(view.size, view.plates);
-    if (view.plates.length) lastPlates = view.plates;
+    if (view.plates.length) withPlates = view;
+    const advice = [...new Set([...view.hints, ...(withPlates?.hints ?? [])])];
     refill(hints,
-      lastPlates.map((plate) => h("p", plate.text && [h("span.plate", plate.text), " "], h("small", measures(plate)))),
-      view.hints.map((hint) => h("p.note.warn", hint)),
-      !view.hints.length && (lastPlates.length ? h("p.note.good", "The aim is good.") : h("p.note", "Drive a car up to see how wide its plate is.")));
+      withPlates?.plates.map((plate) => h("p", plate.text && [h("span.plate", plate.text), " "], h("small", measures(plate)))),
+      advice.map((hint) => h("p.note.warn", hint)),
+      !advice.length && (withPlates ? h("p.note.good", "The aim is good.") : h("p.note", "Drive a car up to see how wide its plate is.")));
   }
 
   function update(latest) {

@@ -14,7 +14,7 @@ export async function auditPage() {
     older.hidden = more.length < PAGE;
     fill(list, table([
       ["Time", (line) => when(line.time)],
-      ["Who", (line) => [line.user, h("small", ` ${line.address}`)]],
+      ["Who", (line) => h("span.whole", line.user, h("small", ` ${line.address}`))],
       ["Action", (line) => h("strong", line.action)],
       ["Detail", (line) => line.detail],
     ], lines, "Nothing has happened yet."));

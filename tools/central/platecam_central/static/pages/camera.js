@@ -8,7 +8,7 @@ import { placeOf, profileFields, profileFrom, showToken, stateOf } from "./camer
 
 export async function cameraPage({ id, signal }) {
   const path = `/cameras/${id}`;
-  const state = h("span.grow"), alerts = h("div.hints"), health = h("div"), history = h("div");
+  const state = h("span.grow"), alerts = h("div.alerts"), health = h("div"), history = h("div");
   const aim = aimingView(path, signal);
   let camera;
 

@@ -14,7 +14,7 @@ export const stateOf = (camera) =>
 export const placeOf = ({ profile }) => `${profile.site} · ${ROLES[profile.role]}`;
 
 export async function camerasPage({ signal }) {
-  const notes = h("div.hints"), list = h("div.card.flush");
+  const notes = h("div.alerts"), list = h("div.card.flush");
   const beat = (camera) => (camera.state === "online" && camera.heartbeat) || {};
 
   async function load() {

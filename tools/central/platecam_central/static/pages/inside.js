@@ -1,5 +1,5 @@
 // Who is inside, and charts of occupancy and traffic.
-import { api, isAdmin } from "../api.js";
+import { api, isAdmin, queryOf } from "../api.js";
 import { barChart } from "../chart.js";
 import { fill, h, refill } from "../dom.js";
 import { button, complain, heading, keepDoing, latestOnly, pager, select, table, tabs } from "../widgets.js";
@@ -12,10 +12,11 @@ const PERIODS = {
   month: { text: "30 days", step: "day", count: 30, label: { day: "numeric", month: "short" } },
 };
 
-export async function insidePage({ signal }) {
+export async function insidePage({ query, signal }) {
   const sites = await api.get("/sites");
   if (!sites.length) return [heading("Inside"), h("p.card.empty", "There is no camera yet.")];
-  const view = { site: sites[0].name, period: "day", state: "inside", offset: 0 };
+  const largest = sites.reduce((a, b) => (b.cameras.length > a.cameras.length ? b : a));
+  const view = { site: (sites.find(({ name }) => name === query.get("site")) ?? largest).name, period: "day", state: "inside", offset: 0 };
   const warning = h("p.note.warn"), figures = h("div.figures"), charts = h("div.columns"), list = h("div.stack");
   const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   let charted = "";
@@ -43,10 +44,10 @@ export async function insidePage({ signal }) {
   const change = (changes) => (Object.assign(view, { offset: 0 }, changes), load().catch(complain));
   await load();
   keepDoing(signal, 5000, load);
-  const chooseSite = { "aria-label": "Site", onchange: (event) => change({ site: event.target.value }) };
+  const chooseSite = { "aria-label": "Site", onchange: ({ target }) => (location.hash = `#/inside?${queryOf({ site: target.value })}`) };
   return [
     heading("Inside",
-      sites.length > 1 && select(chooseSite, sites.map(({ name }) => [name, name])),
+      sites.length > 1 && select(chooseSite, sites.map(({ name }) => [name, name]), view.site),
       tabs(Object.entries(PERIODS).map(([name, { text }]) => [name, text]), view.period, (period) => change({ period }))),
     warning, figures, charts,
     h("div", tabs([["inside", "Inside now"], ["left", "Have left"]], view.state, (state) => change({ state }))),

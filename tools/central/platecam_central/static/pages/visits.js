@@ -7,6 +7,7 @@ import { OUTCOMES, counted, outcomeOf, plateOf, reasonOf, when } from "../words.
 const PAGE = 50;
 const SEARCH_AGAIN_MS = 1000; // at most, while visits keep coming
 const PICTURE_DELAY_MS = 500; // in a rush, so that no picture is fetched for a row that is gone before it is seen
+const AIMING_MS = 400; // a click this soon after the rows moved was meant for another car
 
 export const mayAllow = (visit) => isAdmin() && visit.plate && visit.outcome !== "blocked";
 
@@ -21,7 +22,7 @@ export async function visitsPage({ query, signal }) {
   const exportLink = h("a.button", "Export CSV");
   const older = button("Show older", showOlder);
   const rows = new Map(); // by visit id: {visit, element, json}
-  let next = null, total = 0, paged = false, timer = null, lastNews = 0;
+  let next = null, total = 0, paged = false, timer = null, lastNews = 0, movedAt = -Infinity, asked = false;
   let pushed = []; // since the running search began, whose answer may be older
 
   const criteria = () => {
@@ -31,18 +32,28 @@ export async function visitsPage({ query, signal }) {
   const isFiltered = () => Object.entries(criteria()).some(([name, value]) => value && name !== "match");
   const fetchPage = latestOnly((before) => api.get("/visits", { ...criteria(), before, limit: PAGE }));
 
+  async function allowAimed(visit) {
+    if (performance.now() - movedAt < AIMING_MS) throw new Error("The list has just moved. Check the plate and click again");
+    await allow(visit);
+  }
+
   function draw(visits, rush = false) {
     for (const visit of visits) {
       const json = JSON.stringify(visit), old = rows.get(visit.id);
-      if (old?.json !== json) rows.set(visit.id, { visit, json, element: visitRow(visit, old?.element, rush) });
+      if (old?.json !== json) rows.set(visit.id, { visit, json, element: visitRow(visit, old?.element, rush, allowAimed) });
     }
     const sorted = [...rows.values()].sort(({ visit: a }, { visit: b }) => Date.parse(b.time) - Date.parse(a.time) || b.id - a.id);
     if (!paged && sorted.length > PAGE) {
       for (const { visit } of sorted.splice(PAGE)) rows.delete(visit.id);
       next = `${Date.parse(sorted.at(-1).visit.time)}-${sorted.at(-1).visit.id}`;
     }
+    const aiming = matchMedia("(hover: hover)").matches && list.querySelector("button:hover");
+    if (aiming && !asked) return searchSoon(); // hold still under the pointer
+    asked = false;
     const nothing = isFiltered() ? "No visit fits this search." : "No visits yet. They appear here as they happen.";
+    const order = () => [...list.children].map((row) => row.dataset.id).join(), before = order();
     arrange(list, sorted.length ? sorted.map((row) => row.element) : [h("p.empty", nothing)]);
+    if (!order().startsWith(before)) movedAt = performance.now();
     older.hidden = !next;
     count.textContent = counted(Math.max(total, sorted.length), "visit");
   }
@@ -88,6 +99,7 @@ export async function visitsPage({ query, signal }) {
 
   filters.onsubmit = (event) => event.preventDefault();
   filters.oninput = () => {
+    asked = true;
     history.replaceState(null, "", `#/visits?${queryOf(valuesOf(filters))}`);
     search().catch((error) => fill(list, h("p.empty", error.message)));
   };
@@ -98,13 +110,16 @@ export async function visitsPage({ query, signal }) {
 
 function filterForm(query, cameras) {
   const outcomes = Object.entries(OUTCOMES).map(([value, [text]]) => [value, text]);
-  return h("form.card.filters", { role: "search" },
+  const element = h("form.card.filters", { role: "search" },
     field("Plate", { ...PLATE_INPUT, type: "search", placeholder: "Any", value: query.get("plate") }),
     choice("Match", "match", [["partial", "Contains"], ["similar", "Similar"], ["exact", "Exact"]], query.get("match")),
     choice("Camera", "camera", [["", "All"], ...cameras.map(({ id }) => [id, id])], query.get("camera")),
     choice("Outcome", "outcome", [["", "All"], ...outcomes], query.get("outcome")),
     field("From", { name: "since", type: "datetime-local", value: query.get("since") }),
-    field("Until", { name: "until", type: "datetime-local", value: query.get("until") }));
+    field("Until", { name: "until", type: "datetime-local", value: query.get("until") }),
+    button("More filters", () => element.classList.add("open"))); // a phone shows only the plate at first
+  element.classList.toggle("open", query.size > 0);
+  return element;
 }
 
 /** Listens only while the tab is in view, since a browser has just six connections to one node. */
@@ -134,7 +149,7 @@ function arrange(parent, children) {
   children.forEach((child, i) => parent.children[i] !== child && parent.insertBefore(child, parent.children[i] ?? null));
 }
 
-function visitRow(visit, before, rush) {
+function visitRow(visit, before, rush, onAllow) {
   function picture(kind, source) {
     const loaded = before?.querySelector(`img.${kind}`);
     if (loaded?.dataset.source === source) return loaded;
@@ -143,10 +158,10 @@ function visitRow(visit, before, rush) {
     return image;
   }
   const why = [visit.name, reasonOf(visit), visit.corrected_by && `Read as ${visit.reading ?? "nothing"}`];
-  return h("article.visit",
+  return h("article.visit", { "data-id": visit.id },
     visit.scene_url ? picture("scene", visit.scene_url) : h("span.scene"),
     h("div.read", h("a", { href: `#/visits/${visit.id}` }, plateOf(visit)), visit.plate_url && picture("crop", visit.plate_url)),
     h("div.verdict", outcomeOf(visit), h("small", why.filter(Boolean).join(" · "))),
     h("div.where", when(visit.time), h("small", visit.camera)),
-    mayAllow(visit) && visit.reason === "not_listed" && button("Allow", () => allow(visit), "small"));
+    mayAllow(visit) && visit.reason === "not_listed" && button("Allow", () => onAllow(visit), "small"));
 }

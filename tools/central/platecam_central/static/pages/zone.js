@@ -44,7 +44,7 @@ export function zoneCanvas(onArrow) {
     const letter = (13 * width) / (element.clientWidth || width);
     fill(seen, plates.map(({ box: [x, y, w, h], text }) => [
       svg("rect", { x, y, width: w, height: h }),
-      svg("text", { x, y: Math.max(letter, y - letter / 2), "font-size": letter }, `${text ?? ""} ${w} px`),
+      svg("text", { x, y: Math.max(letter, y - letter / 2), "font-size": letter }, [text, `${w} px`].filter(Boolean).join(" · ")),
     ]));
   }
 

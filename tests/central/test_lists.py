@@ -1,0 +1,128 @@
+"""Editing and importing lists, and their way to the cameras."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from camera.rigs import wait_for
+from central.rig import ok
+from platecam import protocol
+from platecam.access.entries import make_entry
+from platecam.access.listfile import parse_list
+
+
+def listed(site, kind="allow", **query):
+    return [(entry["plate"], entry["name"]) for entry in site.get(f"/lists/{kind}", **query)["entries"]]
+
+
+def plates_in(command, kind="allow"):
+    return [entry.plate for entry in parse_list(command[kind]).entries]
+
+
+def test_entries_are_checked_stored_changed_and_removed(either):
+    typed = {
+        "plate": "töl-a 123",
+        "name": 'Jo, "the" 100%',
+        "valid_from": "31.01.2027",
+        "valid_until": "2027-06-30 18:00",
+    }
+    typed |= {"schedule": "Mon-Fri 07:00-19:00", "card": "11:12345"}
+    entry = ok(either.admin.post("/lists/allow", json=typed))
+    assert ok(either.admin.post("/lists/allow", json=typed)) == entry
+    ok(either.admin.post("/lists/allow", json={"plate": "K XT 742", "name": "Kim"}))
+    [command] = either.camera().poll()
+    assert parse_list(command["allow"]).entries[0] == make_entry(**typed)
+    assert listed(either, q="tola1") == listed(either, q="%") == [("TÖL-A 123", typed["name"])]
+    assert listed(either, q="kim") == [("K XT 742", "Kim")]
+
+    for wrong, cause in (
+        ({"plate": "B-*"}, "not a plate"),
+        ({"schedule": "sometimes"}, "not a day"),
+        ({"valid_until": "01/02/2027"}, "day/month"),
+        ({"valid_untill": "2027-02-01"}, "valid_untill"),
+    ):
+        answer = either.admin.post("/lists/allow", json={"plate": "A 1", **wrong})
+        assert answer.status_code == 422 and cause in answer.json()["detail"]
+
+    assert either.admin.delete(f"/lists/block/{entry['id']}").status_code == 404
+    ok(either.admin.put(f"/lists/allow/{entry['id']}", json={"plate": "TÖL-A 124"}))
+    assert listed(either) == [("K XT 742", "Kim"), ("TÖL-A 124", "")]
+    ok(either.admin.delete(f"/lists/allow/{entry['id']}"))
+    assert listed(either) == [("K XT 742", "Kim")]
+    assert either.audit()[0] == ("root", "allow.remove", "TÖL-A 124; revision 5")
+
+
+def test_an_import_changes_nothing_until_its_preview_is_accepted(either):
+    def send(data, **query):
+        return either.admin.post("/lists/allow/import", content=data, params=query)
+
+    for plate, name in (("A 1", "stays"), ("B2", "unlimited"), ("C 3", "same")):
+        ok(either.admin.post("/lists/allow", json={"plate": plate, "name": name}))
+    before = listed(either)
+    file = "\ufeffTenants\r\n\r\nKennzeichen;Name;Gültig bis;Colour\r\n"
+    file += "b 2;Bö;31.12.2027;red\r\nC 3;same;;\r\nD 4;=new;;\r\n"
+
+    preview = ok(send(file))
+    assert [preview[name] for name in ("applied", "added", "removed", "unchanged")] == [False, 2, 1, 1]
+    assert preview["first_added"][0]["valid_until"] == "2027-12-31" and "Colour" in preview["warnings"][0]
+    assert ok(send(file, mode="replace"))["removed"] == 2
+    assert "line 2" in send("plate,schedule\nA 1,never\n", revision=preview["revision"]).json()["detail"]
+    assert send("plate\n", mode="replace", revision=preview["revision"]).status_code == 422
+    assert send(file, revision=preview["revision"] - 1).status_code == 409
+    assert listed(either) == before
+
+    applied = ok(send(file, revision=preview["revision"]))
+    assert listed(either) == [("A 1", "stays"), ("B 2", "Bö"), ("C 3", "same"), ("D 4", "=new")]
+    ok(send(file, mode="replace", revision=applied["revision"]))
+    assert listed(either) == [("B 2", "Bö"), ("C 3", "same"), ("D 4", "=new")]
+
+    exported = either.admin.get("/lists/allow/export.csv").content
+    assert b"'=new" in exported and ok(send(exported))["unchanged"] == 2
+    assert ok(send("".join(f"X {n}\n" for n in range(10_000))))["added"] == 10_000  # past the usual limit on a body
+
+
+def test_a_change_wakes_a_waiting_poll_and_an_offline_camera_catches_up(site):
+    north, south = site.camera(), site.camera("south")
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(north.poll)
+        site.await_camera("north", state="online")
+        assert not waiting.done()  # lists that were never set are not sent
+        ok(site.admin.post("/lists/allow", json={"plate": "A 1"}))
+        [first] = waiting.result()
+    assert plates_in(first) == ["A 1"]
+    north.status.lists_version = first["lists_version"]
+    north.report()
+    assert site.get("/cameras/north")["lists_current"]
+
+    ok(site.admin.post("/lists/block", json={"plate": "B 2"}))
+    version = site.get("/cameras/north")["lists_version"]
+    site.restart()
+    for camera in (north, south):
+        [command] = camera.poll()
+        assert (plates_in(command), plates_in(command, "block")) == (["A 1"], ["B 2"])
+        assert command["lists_version"] == version != first["lists_version"]
+    assert south.poll() == [command]  # and again for as long as it does not hold them
+
+    south.report(results=[protocol.Result(command["id"], False, "disk full")])
+    wait_for(lambda: site.get("/alerts"))
+    assert site.get("/alerts") == [
+        {"camera": "south", "kind": "lists", "message": "It refused the new lists: disk full"}
+    ]
+
+
+def test_one_click_allows_a_plate_at_its_own_site_only(site):
+    garage, depot = site.camera("garage", site="garage"), site.camera("depot", site="depot")
+    ok(site.admin.post("/lists/allow", json={"plate": "ALL 1"}))
+    ok(site.admin.post("/lists/block", json={"plate": "MAD1"}))
+    depots_version = site.get("/cameras/depot")["lists_version"]
+    garage.report(garage.event("no_read", ago=9))
+    garage.visit("M AD 1", "blocked", ago=5)
+    garage.visit("K XT 742", "not_listed")
+
+    statuses = [site.admin.post(f"/visits/{visit['id']}/allow").status_code for visit in site.visits()]
+    assert statuses == [201, 409, 422]
+    assert plates_in(garage.poll()[0]) == ["ALL 1", "K XT 742"]
+    [command] = depot.poll()
+    assert (plates_in(command), command["lists_version"]) == (["ALL 1"], depots_version)
+
+    garage.status.lists_version = site.get("/cameras/garage")["lists_version"]
+    ok(site.admin.put("/cameras/garage", json={"site": "depot"}))
+    assert plates_in(garage.poll()[0]) == ["ALL 1"]
