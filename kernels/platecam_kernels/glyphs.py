@@ -25,7 +25,7 @@ def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
     span_q8, height_q8 = max(width + 1, _NARROWEST) << 8, (bottom - top) << 8
     left_q8 = ((piece.left + piece.right - 1) << 7) - (span_q8 >> 1)
     image = Image(strip, STRIP_WIDTH, STRIP_HEIGHT, STRIP_WIDTH)
-    darkest, lightest = 255, 0
+    darkest, levels, squares = 255, 0, 0
     for i in range(_PATCH):
         total = 0
         for j in range(4):
@@ -33,10 +33,10 @@ def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
             y_q8 = (top << 8) - 128 + (4 * (i // PATCH_WIDTH) + 1 + (j & 2)) * height_q8 // (4 * PATCH_HEIGHT)
             total += bilinear(image, x_q8, y_q8)
         glyph[i] = total >> 18
-        darkest, lightest = min(darkest, total >> 18), max(lightest, total >> 18)
-    gain_q8 = (127 << 8) // max(lightest - darkest, 64)
+        darkest, levels, squares = min(darkest, total >> 18), levels + (total >> 18), squares + (total >> 18) ** 2
+    gain_q16 = (31 * _PATCH << 16) // max(isqrt(_PATCH * squares - levels**2), 16 * _PATCH)
     for i in range(_PATCH):
-        glyph[i] = (np.int64(glyph[i]) - darkest) * gain_q8 >> 8
+        glyph[i] = clamp(64 + ((np.int64(glyph[i]) - levels // _PATCH) * gain_q16 >> 16), 0, 127)
 
     area = np.int64(piece.area)
     entropy_q8 = log_q8(area)
@@ -44,27 +44,25 @@ def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
         entropy_q8 -= piece.histogram[level] * log_q8(max(1, piece.histogram[level])) // area
     descriptors = (
         width * 8 * TEXT_HEIGHT // (bottom - top) - 12,
-        (piece.bottom - piece.top) * 6 - 40,
+        (piece.bottom - piece.top) * 5 - 30,
         piece.perimeter**2 // (2 * area),  # compactness
         entropy_q8 >> 4,
         isqrt(area * piece.sum_xx - np.int64(piece.sum_x) ** 2) * 10 // area,  # central moments
         isqrt(area * piece.sum_yy - np.int64(piece.sum_y) ** 2) * 10 // area,
-        64 + (area * piece.sum_xy - np.int64(piece.sum_x) * piece.sum_y) * 2 // area**2,
-        darkest >> 1,
-        _side_brightness(strip, piece.left - 1, -1),
-        _side_brightness(strip, piece.right, 1),
+        darkest * 3 // 4,
+        # Ground all around tells an I from a bar of the holder, and a character from half of one.
+        _brightness(strip, piece.left - 3, TEXT_TOP, 3, TEXT_HEIGHT) // 2,
+        _brightness(strip, piece.right, TEXT_TOP, 3, TEXT_HEIGHT) // 2,
+        (_brightness(strip, piece.left, top - 2, width, 2) + _brightness(strip, piece.left, bottom, width, 2)) // 4,
     )
     for i, value in enumerate(descriptors):
         glyph[_PATCH + i] = clamp(value, 0, 127)
 
 
 @kernel
-def _side_brightness(strip: U8, x: int, outwards: int) -> int:
-    """The brighter of two columns beside a piece: low for half a character, or for a bar of the plate's holder."""
-    best = 0
-    for column in (x, x + outwards):
-        total = 0
-        for y in range(TEXT_TOP, TEXT_TOP + TEXT_HEIGHT):
-            total += np.int64(strip[at(y * STRIP_WIDTH + clamp(column, 0, STRIP_WIDTH - 1))])
-        best = max(best, total)
-    return best // (3 * TEXT_HEIGHT)
+def _brightness(strip: U8, left: int, top: int, width: int, height: int) -> int:
+    total = 0
+    for y in range(top, top + height):
+        for x in range(left, left + width):
+            total += np.int64(strip[at(y * STRIP_WIDTH + clamp(x, 0, STRIP_WIDTH - 1))])
+    return total // (width * height)

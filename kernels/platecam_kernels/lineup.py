@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import clamp
 from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.readings import MAX_SLOTS
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT
@@ -81,9 +80,7 @@ def choose(pieces: Record, count: int, work: Record) -> int:
             gap = pieces[i].left - pieces[j].right
             if -1 <= gap <= _WIDEST_GAP and work.totals[j] > lead:
                 lead, work.before[i] = np.int64(work.totals[j]), j
-        # By width, or two halves of an H would outscore the whole.
-        worth = clamp(work.logits_q8[i], 0, 2560) + (work.logits_q8[i] - DOUBTFUL_Q8) // 8 + 1
-        work.totals[i] = lead + worth * (min(pieces[i].right - pieces[i].left, 12) + 3)
+        work.totals[i] = lead + max(work.logits_q8[i] - 256, 0) + (work.logits_q8[i] - DOUBTFUL_Q8) // 16 + 1
         if last < 0 or work.totals[i] > work.totals[last]:
             last = i
     length = 0

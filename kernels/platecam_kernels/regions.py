@@ -6,18 +6,18 @@ Regions that are too wide are split at the valleys of the column projection. Pie
 import numpy as np
 
 from platecam_kernels.fixed import at
-from platecam_kernels.jit import U8, Record, inline, kernel
+from platecam_kernels.jit import I16, U8, Record, inline, kernel
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT, TEXT_TOP
 
 LEVELS, _LEVEL_STEP = 8, 23  # thresholds of 23, 46 ... 184, where the plate's ground is 224
 FIRST_ROW, END_ROW = TEXT_TOP - 2, TEXT_TOP + TEXT_HEIGHT + 2  # further out, the plate's rim would join everything
 MAX_PIECES, _MAX_SEEDS = 64, 255
 _LOWEST, _WIDEST, _SPLIT_FROM = TEXT_HEIGHT * 11 // 20, TEXT_HEIGHT + 3, TEXT_HEIGHT * 2 // 3
-_BEST_LEVEL = 4
+_BEST_LEVEL, _RIM_LEVELS = 4, 7
 
 # Every descriptor is a sum over pixels, so joining two regions is adding.
 REGION = np.dtype(
-    [(name, "i4") for name in ("sum_x", "sum_y", "sum_xx", "sum_yy", "sum_xy")]
+    [(name, "i4") for name in ("sum_x", "sum_y", "sum_xx", "sum_yy")]
     + [(name, "i2") for name in ("area", "perimeter", "left", "top", "right", "bottom", "parent", "level")]
     + [("histogram", "i2", (LEVELS,))],
     align=True,
@@ -82,7 +82,10 @@ def grow_regions(strip: U8, work: Record) -> int:
 
 @inline
 def _sort_pixels(strip: U8, work: Record) -> None:
-    """Chains the pixels of each level, and sums each column's darkness over the characters' height."""
+    """Chains the pixels of each level, and sums each column's darkness over the characters' height.
+
+    Long dark runs along the top and bottom are the plate's rim, and are left out.
+    """
     for i in range(_PIXELS):
         work.labels[i] = 0
     for level in range(LEVELS):
@@ -93,16 +96,22 @@ def _sort_pixels(strip: U8, work: Record) -> None:
         for x in range(STRIP_WIDTH):
             work.darkness[x] += 255 - strip[y * STRIP_WIDTH + x]
     for y in range(FIRST_ROW, END_ROW):
+        outer, end, rim_end = y <= TEXT_TOP or y >= TEXT_TOP + TEXT_HEIGHT - 1, 0, 0
         for pixel in range(y * STRIP_WIDTH + 1, (y + 1) * STRIP_WIDTH - 1):
             level = np.int64(strip[at(pixel)]) // _LEVEL_STEP
-            if level < LEVELS:
+            if outer and pixel >= end:
+                end = pixel
+                while end < (y + 1) * STRIP_WIDTH and strip[at(end)] < _RIM_LEVELS * _LEVEL_STEP:
+                    end += 1
+                rim_end = end if end - pixel > 3 * TEXT_HEIGHT // 2 else 0
+            if level < LEVELS and pixel >= rim_end:
                 work.next[at(pixel)] = work.heads[at(level)]
                 work.heads[at(level)] = pixel
 
 
 @inline
 def _reset(region: Record, index: int) -> None:
-    region.sum_x = region.sum_y = region.sum_xx = region.sum_yy = region.sum_xy = 0
+    region.sum_x = region.sum_y = region.sum_xx = region.sum_yy = 0
     region.area = region.perimeter = region.right = region.bottom = 0
     region.left, region.top, region.parent = STRIP_WIDTH, STRIP_HEIGHT, index
     for level in range(LEVELS):
@@ -115,7 +124,7 @@ def _add_pixel(region: Record, x: int, y: int, level: int, neighbours: int) -> N
     region.perimeter += 4 - 2 * neighbours
     region.histogram[at(level)] += 1
     region.sum_x, region.sum_y = region.sum_x + x, region.sum_y + y
-    region.sum_xx, region.sum_yy, region.sum_xy = region.sum_xx + x * x, region.sum_yy + y * y, region.sum_xy + x * y
+    region.sum_xx, region.sum_yy = region.sum_xx + x * x, region.sum_yy + y * y
     region.left, region.right = min(region.left, x), max(region.right, x + 1)
     region.top, region.bottom = min(region.top, y), max(region.bottom, y + 1)
 
@@ -124,7 +133,7 @@ def _add_pixel(region: Record, x: int, y: int, level: int, neighbours: int) -> N
 def _join(home: Record, other: Record) -> None:
     other.parent = home.parent
     home.area, home.perimeter = home.area + other.area, home.perimeter + other.perimeter
-    home.sum_x, home.sum_y, home.sum_xy = home.sum_x + other.sum_x, home.sum_y + other.sum_y, home.sum_xy + other.sum_xy
+    home.sum_x, home.sum_y = home.sum_x + other.sum_x, home.sum_y + other.sum_y
     home.sum_xx, home.sum_yy = home.sum_xx + other.sum_xx, home.sum_yy + other.sum_yy
     home.left, home.right = min(home.left, other.left), max(home.right, other.right)
     home.top, home.bottom = min(home.top, other.top), max(home.bottom, other.bottom)
@@ -163,16 +172,33 @@ def _split(strip: U8, region: Record, work: Record) -> None:
     cuts[count] = region.right
     for first in range(count):
         for last in range(first + 1, min(first + 3, count) + 1):
-            left, right = np.int64(cuts[first]), np.int64(cuts[last])
-            if 4 <= right - left <= _WIDEST + 4 and last - first < count:
+            left, right = np.int64(cuts[first]) + (first > 0), np.int64(cuts[last])
+            if right - left < 3 or right - left > 2 * _WIDEST:
+                continue
+            if right - left <= _WIDEST + 4 and last - first < count:
                 _keep_columns(strip, left, right, region.level, work)
+            solid_left, solid_right = _without_tails(darkness[:], left, right)
+            if right - left - 2 > solid_right - solid_left and solid_right - solid_left <= _WIDEST:
+                _keep_columns(strip, solid_left, solid_right, region.level, work)
+
+
+@inline
+def _without_tails(darkness: I16, left: int, right: int) -> tuple[int, int]:
+    """The span less the faint columns at its ends, which may be a dash."""
+    peak, floor = 0, 1 << 20
+    for x in range(left, right):
+        peak, floor = max(peak, darkness[x]), min(floor, darkness[x])
+    while 10 * (darkness[left] - floor) < 3 * (peak - floor):
+        left += 1
+    while 10 * (darkness[right - 1] - floor) < 3 * (peak - floor):
+        right -= 1
+    return left, right
 
 
 @kernel
 def _keep_columns(strip: U8, left: int, right: int, level: int, work: Record) -> None:
     piece, threshold = work.pieces[MAX_PIECES], (level + 1) * _LEVEL_STEP
     _reset(piece, 0)  # no parent: its top and bottom are not its own
-    left += work.darkness[left] < work.darkness[left + 1]
     for y in range(TEXT_TOP, TEXT_TOP + TEXT_HEIGHT):
         for x in range(left, right):
             pixel = y * STRIP_WIDTH + x

@@ -1,7 +1,7 @@
 """RBF support vector machines in fixed point: node 0 tells characters from other things, the rest form a tree.
 
-All nodes draw on one pool of support vectors, laid out [block of 16][4 values along the glyph][vector][value], so a
-glyph's distance to each vector is computed once. Node 0's vectors come first.
+Support vectors are laid out [block of 16][4 values along the glyph][vector][value]. Node 0's come first; the tree's
+nodes share the rest, so a glyph's distance to each is computed once.
 """
 
 import numpy as np

@@ -3,8 +3,8 @@
 import numpy as np
 
 MAX_WEAK, MAX_STAGES = 256, 16
-MAX_VECTORS, MAX_TERMS, MAX_NODES = 4096, 18432, 36
-MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 400 * 1024
+MAX_VECTORS, MAX_TERMS, MAX_NODES = 4608, 10240, 36
+MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 384 * 1024
 ACTIVATION_BYTES = 15 * 1024  # the largest padded input of any layer
 MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 64, 10
 CUES = 24
@@ -49,7 +49,8 @@ SVM = _record(
 # Per reader, two logistic regressions on a reading's cues: that it is a whole plate, and that its text is right.
 CALIBRATION = _record(plate_q12=("i4", (3, CUES)), right_q12=("i4", (3, CUES)))
 
-_LAYER_FIELDS = "height width channels pad_y pad_x kernel_height kernel_width stride_y stride_x out_height out_width outputs first_weight first_channel"
+_LAYER_FIELDS = """height width channels pad_y pad_x kernel_height kernel_width stride_y stride_x
+    out_height out_width outputs first_weight first_channel"""
 LAYER = _record(**dict.fromkeys(_LAYER_FIELDS.split(), "i4"))
 NETWORKS = _record(
     weights=("i1", (MAX_WEIGHTS,)),

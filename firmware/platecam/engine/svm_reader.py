@@ -16,7 +16,7 @@ from platecam_kernels.fixed import clamp, log_q8
 from platecam_kernels.glyphs import GLYPH_SIZE, describe_piece
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.lineup import LINEUP, choose, fit_line, median
+from platecam_kernels.lineup import DOUBTFUL_Q8, LINEUP, choose, fit_line, median
 from platecam_kernels.quads import ONE, Quad, enclosing, extent, load_quad, part, store_quad
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, settle
 from platecam_kernels.rectify import (
@@ -49,12 +49,14 @@ SVM_READER = np.dtype(
         ("lineup", LINEUP),
         ("rectifier", RECTIFIER),
         ("reached_q8", "i2", (MAX_NODES,)),
+        ("costs_q8", "i2", (MAX_PIECES, CLASSES)),
+        ("doubts_q8", "i2", (MAX_PIECES,)),
         ("glyphs", "u1", (MAX_PIECES, GLYPH_SIZE)),
         ("strip", "u1", (STRIP_WIDTH * STRIP_HEIGHT,)),
     ],
     align=True,
 )
-_CONVINCING_Q8 = 14 * 256  # a row of this merit is not tried in the other polarity
+_CONVINCING_Q8 = 18 * 256  # a row of this merit is not tried in the other polarity
 _LONGEST_OF_TWO_ROWS = 6
 
 
@@ -69,6 +71,9 @@ def read_plate(
     _improve(svm, pyramid, quad, finding.inverted != 0, work, BEST, timer)
     if best.merit_q8 < _CONVINCING_Q8:
         _improve(svm, pyramid, quad, finding.inverted == 0, work, BEST, timer)
+    for inset in (ONE // 8, -ONE // 6):  # edges alone can mistake the rim, or half the characters, for the row
+        if best.merit_q8 < _CONVINCING_Q8:
+            _improve(svm, pyramid, part(quad, 0, inset, ONE, ONE - inset), finding.inverted != 0, work, BEST, timer)
     if best.characters < 2:
         return False
     quad = load_quad(best.quad)
@@ -157,8 +162,13 @@ def read_row(
     for i in range(count):
         lineup.logits_q8[i] = character_logit(svm, work.glyphs[i], work.squares[:])
     fit_line(pieces, count, lineup)
-    row.reading.count = choose(pieces, count, lineup)
     lap(timer, SEGMENT)
+    for i in range(count):
+        if lineup.logits_q8[i] >= DOUBTFUL_Q8:  # what the tree cannot place is less likely a character
+            label = classify(svm, work.glyphs[i], work.squares[:], work.reached_q8[:], work.costs_q8[i])
+            work.doubts_q8[i] = work.costs_q8[i, label]
+            lineup.logits_q8[i] -= 2 * work.doubts_q8[i]
+    row.reading.count = choose(pieces, count, lineup)
 
     row.inverted, row.least_q8 = inverted, 2048
     row.characters = row.merit_q8 = row.logits_q8 = row.doubt_q8 = 0
@@ -166,14 +176,15 @@ def read_row(
     for i in range(row.reading.count):
         index, slot = lineup.chosen[i], row.reading.slots[i]
         logit_q8 = clamp(lineup.logits_q8[index], -2048, 3072)
-        label = classify(svm, work.glyphs[index], work.squares[:], work.reached_q8[:], slot.costs_q8[:CLASSES])
-        doubt_q8 = np.int64(slot.costs_q8[label])
-        slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8, 0
+        doubt_q8 = np.int64(work.doubts_q8[index])
+        for label in range(CLASSES):
+            slot.costs_q8[label] = work.costs_q8[index, label]
+        slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8 + doubt_q8, 0
         settle(slot)
         if slot.costs_q8[ABSENT]:
             left, right = left if row.characters else np.int64(pieces[index].left), np.int64(pieces[index].right)
             row.characters += 1
-            row.merit_q8 += max(1, min(logit_q8, 1024) - doubt_q8)
+            row.merit_q8 += max(1, min(logit_q8, 1280))
             row.logits_q8, row.least_q8 = row.logits_q8 + logit_q8, min(row.least_q8, logit_q8)
             row.doubt_q8 += doubt_q8
     _measure_gaps(work, row, left, max(1, right - left))

@@ -17,6 +17,7 @@ from platecam_train.synth.plates import render_lettering, render_plate
 from platecam_train.synth.subject import UNKNOWN, Subject, bounds
 
 _ROW_ASPECT = 5.5
+_LEAST_PITCH_PX = 6.0  # from one character to the next; below it, nothing is left to learn from
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,7 @@ class Studio:
 
     def __post_init__(self) -> None:
         rng = Random(0)
+        self.real = [_well_exposed(subject) for subject in self.real]
         strokes = [typefaces.stroke_typeface(rng) for _ in range(150)]
         self._faces = [strokes]
         if self.fonts:
@@ -104,17 +106,20 @@ class Studio:
         """A spoilt photograph, `room` times the plate's size wide and high. Size is as the detector measures it."""
         left, top, right, bottom = subject.block.tolist()
         char_height = float(subject.cells[0, 3] - subject.cells[0, 1])
-        size_px = size_px or random_size(rng) * (1.15 if subject.top_row else 1)
-        scale = size_px / math.sqrt((right - left) * char_height * _ROW_ASPECT)
         view = camera.random_view(rng, turn)
         view[:2, :2] /= math.sqrt(abs(view[0, 0] * view[1, 1] - view[0, 1] * view[1, 0]))
+        own_size = math.sqrt((right - left) * char_height * _ROW_ASPECT)
+        pitch = (right - left) * view[0, 0] / max(subject.top_row, len(subject.text) - subject.top_row)
+        size_px = size_px or max(random_size(rng), min(130, own_size * _LEAST_PITCH_PX / pitch))
+        scale = size_px / own_size
         text_px = scale * (right - left)
         rise = abs(view[1, 0]) * text_px + scale * (bottom - top - char_height)
         size = round(room[0] * max(size_px, text_px)), round(room[1] * size_px + rise)
         shot = camera.shoot(subject, view, text_px, size, rng.choice(self.backdrops), rng)
         visible = self._hide(subject, shot, rng) if hidden else slice(None)
         char_px = scale * char_height
-        picture = camera.degrade(shot.picture, char_px, rng, severity * (0.8 if subject.surrounded else 1))
+        severity *= min(1.0, char_height / 26) if subject.exact else 0.5  # a real picture has faults of its own
+        picture = camera.degrade(shot.picture, min(char_px, 1.7 * scale * pitch), rng, severity)
         return Take(subject, Shot(picture, shot.homography), char_px, visible)
 
     def decoy(self, rng: Random, room: tuple[float, float], lettering: bool = True) -> tuple[np.ndarray, float]:
@@ -165,6 +170,16 @@ class Studio:
 def random_size(rng: Random) -> float:
     """In pixels. Mostly small plates: they are the hard ones, and cheap to make."""
     return 45 * (2.9 ** (rng.random() ** 1.3))
+
+
+def _well_exposed(subject: Subject) -> Subject:
+    """Stretches a dull plate's contrast, which the camera is going to lower again."""
+    left, top, right, bottom = np.rint(subject.block).astype(int).clip(0)
+    dark, light = np.percentile(subject.picture[top : bottom + 1, left : right + 1], [5, 92])
+    gain = np.clip(130 / max(light - dark, 1), 1, 4)
+    middle = np.clip((dark + light) / 2, 80, 160)
+    levels = np.clip((np.arange(256) - (dark + light) / 2) * gain + middle, 0, 255).astype(np.uint8)
+    return replace(subject, picture=levels[subject.picture]) if gain > 1 else subject
 
 
 def _permute(subject: Subject, rng: Random) -> Subject:

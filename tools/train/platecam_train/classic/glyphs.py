@@ -55,6 +55,5 @@ def _segment_plate(probe: Probe, take: Take, rng: Random) -> tuple[int, np.ndarr
     errors = np.maximum(abs(pieces["left"][:, None] - left), abs(pieces["right"][:, None] - right)) / TEXT_HEIGHT
     classes = np.where(errors.min(axis=1, initial=9) > 0.2, NO_CHARACTER, -1)
     for i, character in enumerate(subject.text[row]):
-        if count and errors[:, i].min() < 0.125:
-            classes[errors[:, i].argmin()] = ALPHABET.index(character)
+        classes[errors[:, i] < 0.125] = ALPHABET.index(character)
     return count, classes

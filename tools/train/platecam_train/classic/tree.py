@@ -22,7 +22,7 @@ from platecam_kernels.svm import decide, distances
 from platecam_models import layout
 from platecam_train.classic.glyphs import NO_CHARACTER
 
-_GATE_VECTORS = 1104
+_GATE_VECTORS = 1600
 _GRID = {"C": [3.0, 15.0], "gamma": [4e-6, 8e-6, 1.6e-5]}
 _ROUNDS = 14
 
@@ -36,7 +36,7 @@ class Node:
     gamma: float = 8e-6
     slope: float = 4.0  # from the decision value to a logit
     libsvm: Any = None
-    vectors: np.ndarray | None = None  # indices of its support vectors among the glyphs
+    vectors: Any = None  # indices of its support vectors among the glyphs
 
 
 def train_svms(glyphs: np.ndarray, labels: np.ndarray, seed: int, effort: float) -> tuple[np.ndarray, list[Node]]:
@@ -62,7 +62,11 @@ def train_svms(glyphs: np.ndarray, labels: np.ndarray, seed: int, effort: float)
 
 
 def _examples(node: Node, labels: np.ndarray, rng: np.random.Generator, most: int) -> tuple[np.ndarray, np.ndarray]:
-    chosen = rng.permutation(np.flatnonzero(np.isin(labels, node.first + node.second)))[:most]
+    """Rare letters are drawn more often than they occur, and things that are no character less often."""
+    members = np.flatnonzero(np.isin(labels, node.first + node.second))
+    counts = np.bincount(labels)
+    weights = np.where(np.arange(len(counts)) == NO_CHARACTER, 30 * np.median(counts) ** 0.4, counts**0.4) / counts
+    chosen = members[np.argsort(rng.exponential(size=len(members)) / weights[labels[members]])[:most]]
     return chosen, np.isin(labels[chosen], node.first)
 
 
@@ -142,23 +146,23 @@ def _decide_all(model: Record, glyphs: U8, squares: I32, values: I32) -> None:
 
 
 def quantise(nodes: list[Node], glyphs: np.ndarray) -> np.ndarray:
-    """The first node's vectors lead the pool. Glyphs are bytes already, so only weights and gamma are rounded."""
+    """The tree's nodes share their vectors. Glyphs are bytes already, so only weights and gamma are rounded."""
     record = layout.blank(layout.SVM)
     model = record[0]
-    pool = list(dict.fromkeys(int(index) for node in nodes for index in node.vectors))  # type: ignore[union-attr]
-    places = {index: place for place, index in enumerate(pool)}
+    keys = [[(NO_CHARACTER in node.second, index) for index in node.vectors.tolist()] for node in nodes]
+    pool = list(dict.fromkeys(key for own in keys for key in own))
+    places = {key: place for place, key in enumerate(pool)}
     vectors = np.zeros((layout.MAX_VECTORS, GLYPH_SIZE), np.int32)
-    vectors[: len(pool)] = glyphs[pool]
+    vectors[: len(pool)] = glyphs[[index for _, index in pool]]
     model["vectors"] = vectors.reshape(-1, DOT_LANES, GLYPH_SIZE // 4, 4).transpose(0, 2, 1, 3).ravel()
     model["norms"] = (vectors**2).sum(axis=1)
     end = 0
     for index, node in enumerate(nodes):
-        assert node.vectors is not None
         sign = node.libsvm.get_labels()[0]  # LIBSVM's decision value is positive for its first label
         weights = sign * node.slope * np.array(node.libsvm.get_sv_coef())[:, 0]
         step = abs(weights).max() / 32767
         start, end = end, end + len(weights)
-        model["term_vectors"][start:end] = [places[vector] for vector in node.vectors.tolist()]
+        model["term_vectors"][start:end] = [places[key] for key in keys[index]]
         model["term_weights"][start:end] = np.rint(weights / step)
         bias = -sign * node.slope * node.libsvm.rho[0]
         model["nodes"][index] = (

@@ -105,7 +105,7 @@ def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 
     elif rng.random() < 0.15:  # a camera's sharpening
         light = cv2.addWeighted(light, 2, cv2.GaussianBlur(light, (0, 0), 1.2), -1, 0)
     if rng.random() < 0.08 * severity:  # a reflective plate under infrared light burns out and eats the strokes
-        light = np.minimum(light * rng.uniform(1.3, 2.3), 255)
+        light = np.minimum(light * rng.uniform(1.2, 2.1), 255)
     gain = rng.uniform(0.18, 0.6) if rng.random() < 0.45 * severity else rng.uniform(0.6, 1.1)
     noise = rng.uniform(0, 1) ** 1.5 * severity * (3 + 8 * gain)
     light = cv2.addWeighted(light, gain, _noise(rng, width, height), noise, rng.uniform(0, 70) * max(0, 1 - gain))
