@@ -5,21 +5,32 @@ import numpy as np
 from platecam.engine.arena import Buffers
 from platecam.engine.attention import most_worthy, read_track
 from platecam.engine.recognise import Readers, is_whole, recognise
-from platecam.engine.records import CHANGE, DYNAMIC, KALMAN, MAX_PLATES, STATIC, THUMBNAIL_OCTAVE
+from platecam.engine.records import (
+    CHANGE,
+    CUT,
+    DYNAMIC,
+    KALMAN,
+    MAX_CANDIDATES,
+    MAX_PLATES,
+    NO_PLATE,
+    NO_TEXT,
+    STATIC,
+    THUMBNAIL_OCTAVE,
+)
 from platecam.engine.report import write_plate, write_tracks
 from platecam.engine.search import Region, confirm, search, take_changes
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import advance, assign, window
 from platecam_kernels.image import Pyramid, octave_image
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.quads import Quad, extent, load_quad, overlap, typical_row, whole_picture
+from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typical_row, whole_picture
 
 _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
 _READS_PER_FRAME = 2
+_STILL_PLATE_Q8 = 0  # lower: fewer plates missed in a picture, more lettering taken for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 60 * MACS_PER_FRAME
-_STILL_CANDIDATES = 24
 
 
 @inline
@@ -80,12 +91,12 @@ def read_still(
 ) -> int:
     detector = readers.models.detector
     hits, finding, count = state.hits, state.finding, 0
-    hits.count = 0
+    hits.count = output.refused = 0
     search(
         detector.cascade, pyramid, _zone(state.settings), _sizes_px(state.settings), buffers.tables, hits, timer, STATIC
     )
     confirm(detector.verifier, pyramid, hits, readers.work.orientations, timer)
-    for i in range(min(hits.count, _STILL_CANDIDATES)):
+    for i in range(min(hits.count, MAX_CANDIDATES)):
         hit = hits.items[i]
         quad = typical_row(hit.x_q8, hit.y_q8, hit.size_q8)
         known = _plate_at(output, count, quad)
@@ -118,11 +129,20 @@ def _add_plate(
 ) -> int:
     """Reads around `quad`. Of two readings in one place the more confident stays, and two rows beat one of them."""
     finding.inverted = 0
-    if not recognise(readers, pyramid, quad, rows, finding, timer) or finding.plate_q8 < 0:
+    found = recognise(readers, pyramid, quad, rows, finding, timer)
+    if (
+        not found
+        or finding.plate_q8 < _STILL_PLATE_Q8
+        or not (is_whole(pyramid, finding) or _is_cropped(pyramid, finding))
+    ):
+        refusal, (x, y) = output.refusals[output.refused], centre(quad)
+        refusal[0], refusal[1] = x >> 8, y >> 8
+        refusal[2] = NO_TEXT if not found else NO_PLATE if finding.plate_q8 < _STILL_PLATE_Q8 else CUT
+        output.refused += 1
         return count
     quad = load_quad(finding.quad)
     index = _plate_at(output, count, quad)
-    if index == MAX_PLATES or not (is_whole(pyramid, finding) or _is_cropped(pyramid, finding)):
+    if index == MAX_PLATES:
         return count
     plate = output.plates[index]
     if index == count or finding.logit_q8 + 512 * finding.rows > plate.logit_q8 + 512 * plate.rows:

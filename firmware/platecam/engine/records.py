@@ -55,12 +55,18 @@ PLATE = np.dtype(
     ],
     align=True,
 )
+# Why a candidate in a still picture gave no plate, from the earliest stage to the latest.
+REFUSALS = ("no text found", "taken for no plate", "cut by the frame's edge")
+NO_TEXT, NO_PLATE, CUT = range(3)
+MAX_CANDIDATES = 24
 OUTPUT = np.dtype(
     [
         ("stage_ticks", "i8", (len(STAGES) + 1,)),  # of this call, if a clock was given; the last is the engine's own
         ("macs", "i8"),  # multiply-adds of the networks since init
         ("dropped", "i4"),  # detections and plates that found no room, since init
         ("thumbnail_offset", "i4"),  # where in the arena the frame lies at 1/8 size
+        ("refused", "i4"),
+        ("refusals", "i4", (MAX_CANDIDATES + 1, 3)),  # x, y, why
         ("plates", PLATE, (MAX_PLATES,)),
     ],
     align=True,

@@ -67,6 +67,11 @@ class Engine:
         plates = [self._plate(i) for i in range(self._call(luma, True, timed))]
         return sorted((plate for plate in plates if plate), key=lambda plate: -plate.confidence)
 
+    def refusals(self) -> list[tuple[int, int, str]]:
+        """Where the last still picture had candidates that gave no plate, and why; those that got furthest first."""
+        refused = self._output["refusals"][0, : self._output["refused"][0]].tolist()
+        return [(x, y, records.REFUSALS[why]) for x, y, why in sorted(refused, key=lambda refusal: -refusal[2])]
+
     def step(self, luma: np.ndarray, timed: bool = False) -> list[Track]:
         """Takes the next frame of a video, and returns the plates being followed."""
         count = self._call(luma, False, timed)
@@ -143,7 +148,8 @@ class Engine:
 def _checked_settings(width: int, height: int, settings: Settings) -> np.ndarray:
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX and width * height <= MAX_PIXELS):
         raise PlatecamError(
-            f"a {width}x{height} picture is outside the limits: {MAX_SIDE_PX} pixels a side, {MAX_PIXELS // 10**6} megapixels"
+            f"a {width}x{height} picture is outside the limits: "
+            f"{MAX_SIDE_PX} pixels a side, {MAX_PIXELS // 10**6} megapixels"
         )
     if settings.reader not in READERS:
         raise PlatecamError(f"no reader is called {settings.reader!r}; there are {', '.join(READERS)}")

@@ -31,7 +31,7 @@ class Country:
 
 def fold(text: str) -> str:
     """`text` in the readers' alphabet: no case, separators or diacritics, and O as 0."""
-    return re.sub("[^A-Z0-9]", "", unicodedata.normalize("NFD", text).upper()).replace("O", "0")
+    return re.sub("[^A-Z0-9]", "", unicodedata.normalize("NFKD", text).upper()).replace("O", "0")
 
 
 @cache

@@ -1,6 +1,5 @@
-"""Folders of pictures with a labels.csv (docs/training.md has the format)."""
+"""Folders of pictures with a labels.csv, for training."""
 
-import csv
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +10,9 @@ import numpy as np
 
 from platecam.engine.results import Box
 from platecam.errors import PlatecamError
-from platecam_models.formats import fold
+from platecam.sources.still import SUFFIXES, load_luma
+from platecam_train.labels import read_labels
 from platecam_train.synth.camera import Backdrop
-
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".pgm", ".bmp", ".webp", ".tif", ".tiff"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +29,7 @@ class Picture:
     labels: tuple[Label, ...]  # none: no plate in the picture
 
     def load(self) -> np.ndarray:
-        luma = cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
-        if luma is None:
-            raise PlatecamError(f"{self.path}: not a readable picture")
-        return luma
-
-
-def read_labels(folder: Path) -> list[dict[str, str]]:
-    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+        return np.array(load_luma(self.path))
 
 
 def find_pictures(roots: Sequence[Path]) -> list[Picture]:
@@ -52,23 +42,22 @@ def find_pictures(roots: Sequence[Path]) -> list[Picture]:
             if (folder / "labels.csv").exists():
                 pictures += _labelled(folder)
             else:
-                pictures += [Picture(p, ()) for p in sorted(folder.iterdir()) if p.suffix.lower() in PICTURE_SUFFIXES]
+                pictures += [Picture(p, ()) for p in sorted(folder.iterdir()) if p.suffix.lower() in SUFFIXES]
     return pictures
 
 
 def _labelled(folder: Path) -> Iterator[Picture]:
     """Holds out every fifth two-row plate, from the first, and one in twelve of the other texts."""
     rows = read_labels(folder)
-    two_row_texts = [fold(row["text"]) for row in rows if row.get("rows") == "2"]
-    held_out = set(two_row_texts[::5])
+    held_out = {row.text for row in [row for row in rows if row.rows == 2][::5]}
     by_file: dict[str, list[Label]] = {}
     for row in rows:
-        text = fold(row["text"])
-        box = (int(row["x"]), int(row["y"]), int(row["w"]), int(row["h"])) if row.get("w") else None
-        by_chance = bool(text) and row.get("rows") != "2" and zlib.crc32(text.encode()) % 12 == 0
-        labels = by_file.setdefault(row["file"], [])
-        if text or box:
-            labels.append(Label(text, box, int(row.get("rows") or 0), text in held_out or by_chance))
+        if Path(row.file).suffix.lower() not in SUFFIXES:
+            raise PlatecamError(f"{folder / row.file}: training takes pictures only")
+        by_chance = bool(row.text) and row.rows != 2 and zlib.crc32(row.text.encode()) % 12 == 0
+        labels = by_file.setdefault(row.file, [])
+        if row.text or row.box:
+            labels.append(Label(row.text, row.box, row.rows, row.text in held_out or by_chance))
     return (Picture(folder / name, tuple(labels)) for name, labels in by_file.items())
 
 

@@ -40,3 +40,18 @@ def export(locator_network: Network, reader_network: Network) -> np.ndarray:
             height, width = out
     model["locator_layers"], model["layer_count"] = len(locator_network.layers), index
     return record
+
+
+def restore(record: np.ndarray) -> tuple[Network, Network]:
+    """The locator and the reader of a layout.NETWORKS record, as networks that can be trained further."""
+    model, networks = record[0], (Network(locator.SHAPES), Network(reader.SHAPES))
+    for stored, layer in zip(
+        model["layers"], (layer for network in networks for layer in network.layers), strict=False
+    ):
+        outputs, first = int(stored["outputs"]), int(stored["first_channel"])
+        weights = model["weights"][stored["first_weight"] :][: layer.weight.numel()]
+        weights = weights.reshape(outputs // DOT_LANES, -1, DOT_LANES, 4).transpose(0, 2, 1, 3).reshape(outputs, -1)
+        layer.take_integers(
+            weights, model["biases"][first : first + outputs], model["multipliers"][first : first + outputs]
+        )
+    return networks

@@ -12,7 +12,6 @@ from platecam_train.nets.network import Network
 from platecam_train.studio import Studio
 
 _SAVE_EVERY = 250
-_ROUNDED_SHARE = 0.025
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,7 @@ class Schedule:
     steps: int
     rate: float = 3e-3
     seed: int = 0
+    rounded_share: float = 0.025  # of the steps, at the end; 1 for a network that is quantised already
 
 
 def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, checkpoint: Path) -> None:
@@ -36,7 +36,7 @@ def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, 
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    first_rounded = schedule.steps - max(1, round(schedule.steps * _ROUNDED_SHARE))
+    first_rounded = schedule.steps - max(1, round(schedule.steps * schedule.rounded_share))
     half_precision = torch.cpu._is_avx512_bf16_supported()  # twice as fast there, and far slower elsewhere
     average = None
     progress = tqdm(range(done, schedule.steps), checkpoint.stem, schedule.steps, initial=done, mininterval=2)
@@ -44,7 +44,7 @@ def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, 
         arrays = task.make_batch(studio, Random(f"{schedule.seed} {checkpoint.stem} {step}"))
         batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
         rounded = step >= first_rounded
-        if step == first_rounded:
+        if step == first_rounded > 0:
             network.choose_steps(batch["pixels"])
         network.train(not rounded)
         with torch.autocast("cpu", enabled=half_precision and not rounded):

@@ -17,6 +17,7 @@ from platecam_train.studio import Studio, Take
 from platecam_train.synth import camera
 from platecam_train.synth.subject import UNKNOWN, Subject, corners
 
+NAME = "locator"
 INPUT = views.LOCATOR_HEIGHT, views.LOCATOR_WIDTH
 SHAPES = (
     Shape(16, (4, 4), (2, 2), (1, 1)),

@@ -66,6 +66,16 @@ class Layer(nn.Module):
             "limits": np.ceil(most * 2**shift / multipliers).astype(np.int32),
         }
 
+    @torch.no_grad()
+    def take_integers(self, weights: np.ndarray, biases: np.ndarray, multipliers: np.ndarray) -> None:
+        """The reverse of `integers`. The hidden layers' steps are not stored, and any value gives the same outputs."""
+        self.step.fill_(_OUTPUT_STEP if self.last else _INPUT_STEP)
+        unit = multipliers / 2 ** (OUTPUT_SHIFT if self.last else HIDDEN_SHIFT) * float(self.step)
+        self.weight.copy_(torch.from_numpy(weights * unit[:, None] / _INPUT_STEP))
+        (self.bias if self.norm is None else self.norm.bias).copy_(torch.from_numpy(biases * unit))
+        if self.norm is not None:
+            self.norm.running_var.fill_(1 - self.norm.eps)
+
 
 class Network(nn.Module):
     def __init__(self, shapes: Sequence[Shape]) -> None:

@@ -16,6 +16,7 @@ from platecam_train.nets.network import Shape
 from platecam_train.studio import Studio, Take
 from platecam_train.synth.subject import UNKNOWN
 
+NAME = "reader"
 INPUT = views.READER_HEIGHT, views.READER_WIDTH
 SHAPES = (
     Shape(16, (4, 4), (2, 2), (1, 1)),

@@ -1,9 +1,13 @@
 """The networks' part of the recipe: first rendered plates, which then place more real ones, then both."""
 
-from dataclasses import dataclass
+import multiprocessing
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
 from random import Random
 from types import ModuleType
 
+import cv2
 import numpy as np
 import torch
 
@@ -22,28 +26,39 @@ _STEPS = {locator: 20000, reader: 44000}
 
 @dataclass
 class NetworkRecipe(Recipe):
-    def _name(self, task: ModuleType) -> str:
-        return task.__name__.rpartition(".")[2]
-
     def rendered_network(self, task: ModuleType) -> Network:
         torch.manual_seed(self.seed)
         network = Network(task.SHAPES)
         schedule = Schedule(round(_RENDERED_STEPS[task] * self.effort) + 2, 4e-3, self.seed)
-        fit(task, network, self.studio({}), schedule, self.work / f"{self._name(task)}-rendered.pt")
+        fit(task, network, self.studio({}), schedule, self.work / f"{task.NAME}-rendered.pt")
         return network
 
     @step
     def all_subjects(self, _: Random) -> Subjects:
         """Adds the plates that do not segment, which are the ones that the reader needs most."""
-        networks = export(self.rendered_network(locator), self.rendered_network(reader))
+        networks = self._both(NetworkRecipe.rendered_network)
         return align(Probe(networks=networks), self.pictures, NET, self.subjects)
 
     def network(self, task: ModuleType) -> Network:
         studio = self.studio(self.all_subjects, self.find_lures(self.detector))
         network = self.rendered_network(task)
         schedule = Schedule(round(_STEPS[task] * self.effort) + 2, 2.5e-3, self.seed)
-        fit(task, network, studio, schedule, self.work / f"{self._name(task)}.pt")
+        fit(task, network, studio, schedule, self.work / f"{task.NAME}.pt")
         return network
 
     def networks(self) -> np.ndarray:
-        return export(self.network(locator), self.network(reader))
+        _ = self.detector, self.all_subjects  # made once, before two processes ask for them
+        return self._both(NetworkRecipe.network)
+
+    def _both(self, train: Callable[["NetworkRecipe", ModuleType], Network]) -> np.ndarray:
+        """The locator trains in a second process while the reader trains in this one."""
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            other = pool.submit(_train_locator, replace(self), train)
+            network = train(self, reader)
+            other.result()
+        return export(train(self, locator), network)  # read back from its finished checkpoint
+
+
+def _train_locator(recipe: NetworkRecipe, train: Callable[[NetworkRecipe, ModuleType], Network]) -> None:
+    cv2.setNumThreads(1)
+    train(recipe, locator)

@@ -12,8 +12,8 @@ def plate_text(rng: Random, country: str | None) -> str:
     """A text with its separators (see formats.SEPARATORS). Without a country, any mix of groups."""
     if country is None:
         alphabets = (string.ascii_uppercase, string.digits, string.ascii_uppercase + string.digits)
-        sizes = rng.choice([(3, 3), (2, 4), (1, 3, 3), (2, 2, 2), (3, 4), (2, 3, 2), (2, 4, 2), (2, 2, 4), (4,), (5,),
-                            (6,), (7,), (8,), (2, 2, 3), (1, 4), (2, 6), (4, 3), (2, 3), (3, 2, 4), (1, 2)])  # fmt: skip
+        sizes = rng.choice([(3, 3), (2, 4), (1, 3, 3), (2, 2, 2), (3, 4), (2, 3, 2), (2, 4, 2), (2, 2, 4), (4,),
+                            (5,), (6,), (7,), (8,), (2, 2, 3), (1, 4), (2, 6), (4, 3), (2, 3), (3, 2, 4), (1, 2)])  # fmt: skip
         groups = ["".join(rng.choices(rng.choice(alphabets), k=size)) for size in sizes]
         return _repeat_some(rng, groups[0] + "".join(rng.choice("  -*") + group for group in groups[1:]))
     rules = formats.country(country)

@@ -1,0 +1,1 @@
+"""`platecam eval`: scores the shipped engine on labelled pictures and clips."""
