@@ -11,9 +11,9 @@ import numpy as np
 from platecam.engine.results import Plate
 from platecam.sources.frame import U8
 
-GOOD_WIDTH_PX = 80
+GOOD_WIDTH_PX = 75
 MAX_TILT_DEG = 6.0
-MAX_BLUR = 0.027  # an edge's width over the plate's; a stroke is about 0.02
+MAX_BLUR = 0.035  # an edge's width over the plate's; a stroke is about 0.02
 WHITE = 233  # video white is 235
 DARK = 45
 MIN_CONTRAST = 50
@@ -70,7 +70,7 @@ def plate_hints(looks: Sequence[Look]) -> list[str]:
         hints.append("plates are overexposed; shorten the exposure or dim the infrared light")
     elif paper - ink < MIN_CONTRAST:
         hints.append("plates are too dark or faint; add light or raise the gain")
-    elif blur > MAX_BLUR:
+    if blur > MAX_BLUR:
         hints.append("plates are blurred; refocus, clean the window, or set a shutter of 1/500 s or less")
     return hints
 

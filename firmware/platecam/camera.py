@@ -8,6 +8,7 @@ from platecam.engine.results import Plate, Settings, Track
 from platecam.events import Event, new_event, plate_fields
 from platecam.ids import new_id
 from platecam.lane import LOOK_EVERY_S, Lane
+from platecam.motion import STILL, shift
 from platecam.sources.frame import Frame
 from platecam.visits import Change, Visit, Visits
 from platecam.zone import Zone
@@ -55,7 +56,7 @@ class Camera:
             self._build(frame, self.zone)
         before, self.tracks = self.tracks, self.engine.step(frame.luma, timed=timed)
         if self.tracks or before:
-            changes = self._visits.update(self.tracks, frame.at)
+            changes = self._visits.update(self.tracks, frame)
             # The gate comes before any report, which copies the frame.
             decisions = self._keeper.decide(self._visits.open, frame, self._one_way) if self._keeper else ()
             self._report(changes, frame)
@@ -84,11 +85,11 @@ class Camera:
         suspected = bool(self._loop and self._loop())
         if frame.at - self._built_at < STARTING_S:
             suspected |= any(t.age > 25 and not t.safe and not t.unseen and self._visits.covers(t) for t in self.tracks)
-        stood_s = min((v.motion.stood_s for v in self._visits.open if v.track and v.in_zone), default=None)
+        stood_s = min((v.motion.stood_s for v in self._visits.look_for_hidden(frame) if v.in_zone), default=None)
         if self._lane.look(self.engine.thumbnail, frame.at, stood_s, suspected):
             self._emit("no_read", {"visit": new_id()}, frame)
         if self._visits.open:
-            self._report(self._visits.expire(frame.at, self._lane.emptied_at), None)
+            self._report(self._visits.expire(frame.at, self._lane.emptied_at, self._lane.seen_bare), None)
 
     def _report(self, changes: list[Change], frame: Frame | None) -> None:
         for kind, visit in changes:
@@ -117,8 +118,9 @@ class Camera:
 
 
 def _about(visit: Visit, plate: Plate) -> Event:
-    """A reading keeps the place where it was made; an event gives the place where the plate was last seen."""
-    if (box := visit.motion.box) != (was := plate.box):
+    """A reading keeps the place where it was made; if the plate has moved on since, the event gives the new one."""
+    box, was = visit.track.box if visit.track else visit.motion.box, plate.box
+    if shift(was, box) > STILL:
         scale = box[2] / max(was[2], 1)
         a, b, c, d = (
             (round(box[0] + (x - was[0]) * scale), round(box[1] + (y - was[1]) * scale)) for x, y in plate.corners

@@ -156,9 +156,10 @@ class _Sighting:
                 self._picture_hints.append(aim.picture_hints(frame.luma))
                 if not self._looks and not self._tiny_px and frame.luma.size <= MAX_ENLARGED_PIXELS:
                     self._look_closer(frame, settings, make_engine)
+            votes = {track.id: track.votes for track in camera.tracks}
             camera.step(frame)
             last_at = frame.at
-            self._note(camera, frame, config.zone)
+            self._note(camera, frame, config.zone, votes)
         assert camera.size
         fps = (camera.frames - 1) / (last_at - first_at) if last_at > first_at else 0.0
         yield "ok", f"{public(source.url)}: {camera.size[0]}x{camera.size[1]}, {fps:.0f} frames a second"
@@ -171,11 +172,12 @@ class _Sighting:
         plates = make_engine(larger.shape[1], larger.shape[0], settings).read(larger)
         self._tiny_px = next((plate.box[2] // 2 for plate in plates if plate.box[2] < 2 * MIN_PLATE_PX), 0)
 
-    def _note(self, camera: Camera, frame: Frame, zone: Zone) -> None:
+    def _note(self, camera: Camera, frame: Frame, zone: Zone, votes: dict[int, int]) -> None:
         height, width = frame.luma.shape
         for track in camera.tracks:
-            if track.plate and not track.unseen and len(self._looks) < MAX_LOOKS:
-                if look := aim.look_at(frame.luma, replace(track.plate, box=track.box)):
+            read_now = track.votes != votes.get(track.id)  # only then is the plate's box of this frame
+            if track.plate and read_now and len(self._looks) < MAX_LOOKS:
+                if look := aim.look_at(frame.luma, track.plate):
                     self._looks.append(look)
                 x, y, w, h = track.box
                 self._inside += zone.covers((x + w / 2) / width, (y + h / 2) / height)

@@ -24,6 +24,7 @@ class Lane:
 
     def __init__(self, zone: Zone, shape: tuple[int, ...], min_plate_px: int) -> None:
         self.emptied_at: float | None = None  # when the last vehicle left, while the lane stays empty
+        self.seen_bare = False  # whether it then looked as it had before, and was not just taken for empty
         self._step = -(-shape[1] // GRID_COLUMNS) or 1
         self._cells = np.flatnonzero(zone.mask(*shape)[:: self._step, :: self._step])
         # A car's front is about three plates wide and two high. People and cats are smaller, or do not stand still.
@@ -31,7 +32,6 @@ class Lane:
         self._vehicle_cells = max(4, min(max(front, len(self._cells) / 10), len(self._cells) / 3))
         self._empty: Scene | None = None
         self._before: Scene  # when things last moved
-        self._with_plate: Scene | None = None  # when a plate was last in sight
         self._explained: Scene | None = None  # the last standstill, which has had its visit or its no_read
         self._moved_at = self._read_at = -np.inf
         self._occupied = False
@@ -45,10 +45,8 @@ class Lane:
         if not len(self._cells):
             return False
         scene = thumbnail[:: self._step, :: self._step].take(self._cells).astype(np.float32)
-        if stood_s is not None:
-            self._with_plate = scene
-            if stood_s < PARKED_S:
-                self._read_at = at
+        if stood_s is not None and stood_s < PARKED_S:
+            self._read_at = at
         if self._empty is None:
             self._empty, self._before, self._moved_at = scene.copy(), scene, at
         if scene.sum() < DARK * scene.size and scene.max() < 4 * DARK and not suspected:
@@ -57,22 +55,19 @@ class Lane:
             self._before, self._moved_at = scene, at
         still_s = at - self._moved_at
         occupied = _differing(scene, self._empty) >= self._vehicle_cells
-        if occupied and (still_s > BECOMES_SCENERY_S or (still_s > 1 and _is_bare(scene, self._empty))):
+        guessed = occupied and (still_s > BECOMES_SCENERY_S or (still_s > 1 and _is_bare(scene, self._empty)))
+        if guessed:
             self._empty, occupied = scene.copy(), False
         if occupied or stood_s is not None:
             self.emptied_at = None
-        elif self._occupied and not self._still_holds_plate(scene):
-            self.emptied_at, self._with_plate, self._read_at = at, None, -np.inf
+        elif self._occupied:
+            self.emptied_at, self.seen_bare, self._read_at = at, not guessed, -np.inf
         self._occupied = occupied
         if occupied or suspected:
             return still_s >= STOPPED_S and self._unexplained(scene, self._empty)
         self._explained = None
         self._empty += (scene - self._empty) / 16  # daylight drifts
         return False
-
-    def _still_holds_plate(self, scene: Scene) -> bool:
-        """A vehicle that is part of the learnt lane has not left just because another one has."""
-        return self._with_plate is not None and _differing(scene, self._with_plate) < self._vehicle_cells / 4
 
     def _unexplained(self, scene: Scene, empty: Scene) -> bool:
         earlier, self._explained = self._explained, scene

@@ -12,6 +12,7 @@ SETS_OFF = 0.25  # lower: the direction is known sooner, and a rocking car gets 
 TURNS = 0.5  # how far a car must go back before that counts as reversing
 GROWTH = 2.5  # a plate 10% wider counts as much as a quarter of a width travelled
 STANDING_S = 1.0
+SMOOTH = 5  # boxes in the median, since one that is a fifth too wide would look like a car approaching
 
 
 def offset(start: Box, end: Box) -> Axis:
@@ -28,6 +29,11 @@ def distance(start: Box, end: Box) -> float:
     return math.hypot(*offset(start, end))
 
 
+def shift(start: Box, end: Box) -> float:
+    """The distance between their centres, whatever their sizes."""
+    return math.hypot(*offset(start, end)[:2])
+
+
 def _along(axis: Axis, moved: Axis) -> float:
     return axis[0] * moved[0] + axis[1] * moved[1] + axis[2] * moved[2]
 
@@ -42,11 +48,14 @@ class Motion:
         self.returns = 0  # times it went forwards again after backing up
         self._axis = axis
         self._resting = box
-        self._stood_first = False
+        self._recent: tuple[Box, ...] = ()
+        self._settled = self._stood_first = False
         self._furthest = 0.0
 
-    def fork(self) -> "Motion":
-        return copy.copy(self)
+    def fork(self, **changes: float) -> "Motion":
+        other = copy.copy(self)
+        vars(other).update(changes)
+        return other
 
     def reframe(self, x_scale: float, y_scale: float, axis: Axis | None) -> None:
         """The picture has changed size, or the zone its direction."""
@@ -54,15 +63,23 @@ class Motion:
             (round(x * x_scale), round(y * y_scale), round(width * x_scale), round(height * y_scale))
             for x, y, width, height in (self.first, self.box, self._resting)
         )
+        self._recent = ()
         if axis and axis != self._axis:
             self._axis, self.heading, self._furthest = axis, 0, 0.0
             self._advance(_along(axis, offset(self.first, self.box)))
 
     def see(self, box: Box, at: float) -> None:
         self.seen_at = at
-        if box == self.box:
+        self._recent = recent = (*self._recent[1 - SMOOTH :], box)
+        if len(recent) < 3:
             return
-        self.box = box
+        x, y, width, height = [sorted(values)[len(recent) // 2] for values in zip(*recent, strict=True)]
+        box = x, y, width, height
+        if not self._settled:
+            self.first = self._resting = box
+        elif box == self.box:
+            return
+        self.box, self._settled = box, True
         if distance(self._resting, box) > STILL:
             if self.moved_at == self.first_at:
                 self._stood_first = at - self.first_at > STANDING_S

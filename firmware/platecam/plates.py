@@ -1,15 +1,16 @@
 """Comparing plate texts the way people mean them."""
 
-import re
-import unicodedata
 from functools import lru_cache
 
-_NOT_KEY = re.compile("[^A-Z0-9]")
+from platecam_models.formats import fold
+
+plate_key = fold  # texts with one key may be the same plate
 
 
-def plate_key(text: str) -> str:
-    """Upper case without separators or accents, and O as 0: texts with one key may be the same plate."""
-    return _NOT_KEY.sub("", unicodedata.normalize("NFKD", text).upper()).replace("O", "0")
+def part_of(key: str, whole: str) -> bool:
+    """Whether a key could be what is left to read of a longer plate."""
+    spare = len(whole) - len(key)
+    return spare > 0 and any(alike(key, whole[start : start + len(key)]) for start in range(spare + 1))
 
 
 @lru_cache(maxsize=256)

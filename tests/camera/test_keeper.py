@@ -65,6 +65,13 @@ def test_a_slowly_departing_car_does_not_pass_for_a_waiting_one():
     assert scene.reasons == ["wrong_direction"]
 
 
+def test_one_bad_box_turns_no_car_round():
+    scene = Scene(ALLOW, zone=Zone(direction="approaching"))
+    car = scene.drive(ANNA.at(width=130), width=90)
+    scene.show(car.at(width=125)).show(car, seconds=2)
+    assert scene.reasons == ["wrong_direction"]
+
+
 def test_cross_traffic_does_not_open_even_if_it_stops():
     scene = Scene(ALLOW, zone=DOWN)
     scene.show(scene.drive(ANNA.at(x=0), x=200), seconds=5)

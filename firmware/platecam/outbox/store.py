@@ -150,15 +150,22 @@ class Store:
             db.execute("UPDATE events SET stored = ?2 WHERE stored < ?1 OR stored > ?2 + 86400", (earliest, now))
 
     def wipe_journal(self) -> None:
-        """The journal holds copies of what was deleted. Empty it, and claim its space again."""
-        if self._path:
-            with self._lock, suppress(OSError):
-                file = os.open(f"{self._path}-journal", os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600)
-                for size in JOURNAL_BYTES:
+        """The journal holds copies of what was deleted. Overwrite them, without ever giving up its space."""
+        if not self._path:
+            return
+        with self._lock, suppress(OSError):
+            descriptor = os.open(f"{self._path}-journal", os.O_CREAT | os.O_RDWR, 0o600)
+            with open(descriptor, "r+b", buffering=0) as file:
+                if any(file.read(8)):  # a header: SQLite still needs it, to undo a write that failed
+                    return
+                file.seek(0)
+                while block := file.read(2**16):
+                    if block != (zeros := bytes(len(block))):
+                        os.pwrite(descriptor, zeros, file.tell() - len(block))
+                for size in JOURNAL_BYTES if hasattr(os, "posix_fallocate") else ():
                     with suppress(OSError):
-                        os.posix_fallocate(file, 0, size)
+                        os.posix_fallocate(descriptor, 0, size)
                         break
-                os.close(file)
 
     def close(self) -> None:
         with self._lock:

@@ -64,6 +64,10 @@ def picture(cars, light=1.0):
         if car.body:
             top, left = round(car.y) + 400 - 100, round(car.x) + 400 - 70
             canvas[top : top + 140, left : left + 230] = np.roll(_BODY, 37 * car.model, axis=1)
+            marks = np.random.default_rng(car.model).choice(np.uint8([30, 220]), (7, 30))
+            canvas[top + 100 : top + 120, left + 70 : left + 70 + round(car.width)] = cv2.resize(
+                marks, (round(car.width), 20)
+            )
     return cv2.convertScaleAbs(canvas[400:-400, 400:-400], alpha=light)
 
 

@@ -111,6 +111,14 @@ class MjpegCamera(WebServer):
         self.connections = self.number = self._generation = 0
         super().__init__()
 
+    def begin(self, handler):
+        handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        handler.end_headers()
+
+    def wrap(self, picture):
+        data = picture if isinstance(picture, bytes) else cv2.imencode(".jpg", picture)[1].tobytes()
+        return f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data + b"\r\n"
+
     def drop(self):
         self._generation += 1
 
@@ -126,18 +134,13 @@ class MjpegCamera(WebServer):
         if not stuck:
             handler.connection.setsockopt(6, 1, 1)  # TCP_NODELAY
             handler.send_response(200)
-            handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            handler.end_headers()
+            self.begin(handler)
         due = time.monotonic()
         with suppress(OSError):
             while generation == self._generation:
                 stuck |= self.mode == "silent"  # for good: only a new connection works again
                 if not stuck:
                     self.number += self.mode != "frozen"
-                    data = self.picture(self.number)
-                    if not isinstance(data, bytes):
-                        data = cv2.imencode(".jpg", data)[1].tobytes()
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
-                    handler.wfile.write(head.encode() + data + b"\r\n")
+                    handler.wfile.write(self.wrap(self.picture(self.number)))
                 due = max(due + 1 / self.fps, time.monotonic())
                 time.sleep(max(0, due - time.monotonic()))
