@@ -48,5 +48,14 @@ def shake(quad: np.ndarray, char_px: float, rng: Random, strength: float = 1.0) 
     return quad + sigma * np.array(errors)
 
 
+def stretch_of(quad: np.ndarray, rng: Random) -> np.ndarray:
+    """The quad less a good part of one end, as a detector window or a first guess may frame a plate."""
+    a, b, c, d = quad
+    cut = rng.uniform(0.15, 0.5)
+    if rng.random() < 0.5:
+        return np.array([a + cut * (b - a), b, c, d + cut * (c - d)])
+    return np.array([a, b + cut * (a - b), c + cut * (d - c), d])
+
+
 def middle_row(picture: np.ndarray, size_px: float) -> Quad:
     return typical_row(picture.shape[1] * 128, picture.shape[0] * 128, round(size_px * 256))

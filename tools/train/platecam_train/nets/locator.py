@@ -9,7 +9,7 @@ from torch import Tensor
 
 from platecam_kernels import views
 from platecam_kernels.quads import Quad, centre, row_size, typical_row, whole_picture
-from platecam_train.geometry import middle_row, pyramid_of, shake, to_points, to_quad, within
+from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
 from platecam_train.nets.examples import BATCH, compress_some
 from platecam_train.nets.network import Shape
 from platecam_train.nets.reader import known_loss
@@ -30,41 +30,43 @@ SHAPES = (
     Shape(views.LOCATOR_OUTPUTS, (1, 1), (1, 1), (0, 0)),
 )
 _ROOM = 2.2, 1.05
-_DECOYS, _HIDDEN, _CROPS = 22, 7, 6
+_PICTURES, _LOOKS = BATCH // 2, 4
+_DECOYS, _HIDDEN, _CROPS = 11, 4, 3
 
 
 def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
-    """Each picture is seen twice: as the detector frames it, and as the locator's own first answer would."""
-    subjects = [studio.subject(rng) for _ in range(BATCH - _DECOYS)]
+    """Each picture is seen twice as the detector frames it, and twice as the locator's own first answer would."""
+    subjects = [studio.subject(rng) for _ in range(_PICTURES - _DECOYS)]
     takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects[_CROPS:])]
     decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
     compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
-    starts = [(_as_detected(rng.choice(take.row_quads[:1] * 3 + take.row_quads), rng), 1) for take in takes]
-    for subject in subjects[:_CROPS]:
-        takes.append(_tight_crop(studio, subject, rng))
-        starts.append(whole_picture(*takes[-1].shot.picture.shape[::-1]))
+    first_crop = len(takes)
+    takes += [_tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
 
-    pixels = np.empty((BATCH, 2, *INPUT), np.uint8)
-    kinds = np.full((BATCH, 2, views.CORNERS), UNKNOWN, np.float32)
-    places = np.full((BATCH, 2, 8), np.nan, np.float32)
-    for i, (take, start) in enumerate(zip(takes, starts, strict=True)):
-        pyramid, truth = pyramid_of(take.shot.picture), take.quad
-        again = to_quad(shake(truth, take.char_px, rng, 2.0)), take.rows
-        for j, (quad, rows) in enumerate((start, again)):
-            view = views.locator_view(pyramid, quad, rows, pixels[i, j].ravel())
-            places[i, j] = (within(view, truth).ravel() - 0.5) * views.CORNER_UNITS
+    pixels = np.empty((_PICTURES, _LOOKS, *INPUT), np.uint8)
+    kinds = np.full((_PICTURES, _LOOKS, views.CORNERS), UNKNOWN, np.float32)
+    places = np.full((_PICTURES, _LOOKS, 8), np.nan, np.float32)
+    for i, take in enumerate(takes):
+        pyramid, truth, row_quads = pyramid_of(take.shot.picture), take.quad, take.row_quads
+        for look in range(_LOOKS):
+            rows = take.rows if look % 2 else 1
+            start = truth if look % 2 else rng.choice(row_quads[:1] * 3 + row_quads)
+            if rng.random() < 0.12:
+                start = stretch_of(start, rng)
+            quad = to_quad(shake(start, take.char_px, rng, 2.0)) if look % 2 else _as_detected(start, rng)
+            if i >= first_crop and look == 0:
+                quad, rows = whole_picture(*take.shot.picture.shape[::-1])
+            view = views.locator_view(pyramid, quad, rows, pixels[i, look].ravel())
+            places[i, look] = (within(view, truth).ravel() - 0.5) * views.CORNER_UNITS
         kinds[i] = 1, take.rows == 2, take.subject.inverted, take.hidden
     for i, (picture, size_px) in enumerate(decoys, len(takes)):
-        row = to_points(middle_row(picture, size_px))
-        pyramid = pyramid_of(picture)
-        for j, quad in enumerate((_as_detected(row, rng), to_quad(shake(row, size_px / 5.5, rng, 3.0)))):
-            views.locator_view(pyramid, quad, 1 + (j and rng.random() < 0.15), pixels[i, j].ravel())
+        pyramid, row = pyramid_of(picture), to_points(middle_row(picture, size_px))
+        for look in range(_LOOKS):
+            quad = to_quad(shake(row, size_px / 5.5, rng, 3.0)) if look % 2 else _as_detected(row, rng)
+            views.locator_view(pyramid, quad, 1 + (look % 2 and rng.random() < 0.15), pixels[i, look].ravel())
         kinds[i, :, views.IS_PLATE] = 0
-    return {
-        "pixels": pixels.reshape(-1, *INPUT),
-        "kinds": kinds.reshape(2 * BATCH, -1),
-        "places": places.reshape(-1, 8),
-    }
+    arrays = {"pixels": pixels, "kinds": kinds, "places": places}
+    return {name: array.reshape(-1, *array.shape[2:]) for name, array in arrays.items()}
 
 
 def _as_detected(row: np.ndarray, rng: Random) -> Quad:

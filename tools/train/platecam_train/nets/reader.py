@@ -10,7 +10,7 @@ from torch.nn import functional
 from platecam_kernels import views
 from platecam_kernels.views import BLANK, READER_COLUMNS
 from platecam_models.formats import ALPHABET
-from platecam_train.geometry import middle_row, pyramid_of, shake, to_points, to_quad, within
+from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
 from platecam_train.nets.examples import BATCH, compress_some
 from platecam_train.nets.network import Shape
 from platecam_train.studio import Studio, Take
@@ -60,6 +60,11 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
 def _add_plate(take: Take, rng: Random, example: dict[str, np.ndarray]) -> None:
     subject, rows = take.subject, take.rows
     quad = to_quad(shake(take.quad, take.char_px, rng, 1 if rows == 1 else 0.8))
+    if rows == 1 and len(subject.text) > 5 and rng.random() < 0.03:  # characters run on past the view
+        quad = to_quad(stretch_of(stretch_of(take.quad, rng) if rng.random() < 0.3 else take.quad, rng))
+        views.reader_view(pyramid_of(take.shot.picture), quad, 1, subject.inverted, example["pixels"].ravel())
+        example["kind"][0, 1] = 1
+        return
     inverted = subject.inverted != (rng.random() < 0.01)
     views.reader_view(pyramid_of(take.shot.picture), quad, rows, inverted, example["pixels"].ravel())
     example["kind"][0] = UNKNOWN if take.hidden else 1, take.hidden

@@ -36,8 +36,8 @@ class Shot:
 
 
 def random_view(rng: Random, strength: float = 1.0) -> np.ndarray:
-    """A homography for a unit-wide object at the origin: mostly near frontal, at times 45° aside or rolled 22°."""
-    wide = strength * (1.0 if rng.random() < 0.35 else 0.35)
+    """A homography for a unit-wide object at the origin: mostly near frontal, at times 50° aside or rolled 25°."""
+    wide = strength * rng.choices([0.35, 1.0, 1.15], [62, 28, 10])[0]
     yaw, pitch, roll = (math.radians(rng.uniform(-limit, limit)) * wide for limit in (45, 30, 22))
     turn = cv2.Rodrigues(np.array([pitch, 0, 0.0]))[0] @ cv2.Rodrigues(np.array([0, yaw, 0.0]))[0]
     slope = roll - math.atan2(turn[1, 0], turn[0, 0]) * rng.random()
@@ -89,12 +89,8 @@ def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 
     light = picture.astype(np.float32)
     if rng.random() < 0.5 * severity:  # dirt and uneven light
         light *= 1 + rng.uniform(0.03, 0.2) * _clouds(rng, char_px * rng.uniform(0.3, 4), width, height)
-    if rng.random() < 0.15 * severity:  # the shadow of a boot lid
-        edge = height / 2 + rng.uniform(-0.6, 0.3) * char_px
-        rise = rng.gauss(0, 0.06) * width
-        shade = np.ones_like(light)
-        outline = np.array([(0, 0), (width, 0), (width, edge + rise), (0, edge - rise)], np.int32)
-        light *= cv2.fillConvexPoly(shade, outline, rng.uniform(0.35, 0.8))
+    if rng.random() < 0.2 * severity:
+        light *= _shadow(width, height, char_px, rng)
     if rng.random() < 0.1 * severity:  # glare
         light += rng.uniform(20, 70) * np.maximum(_clouds(rng, char_px * 2.5, width, height), 0)
     sigma = char_px * rng.uniform(0.01, 0.03 + 0.075 * severity)
@@ -114,6 +110,20 @@ def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 
         quality = rng.randint(round(80 - 50 * severity), 92)
         picture = cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 0)
     return picture
+
+
+def _shadow(width: int, height: int, char_px: float, rng: Random) -> np.ndarray:
+    """Of a boot lid from above, of its lip over the very tops of the characters, or of something at one side."""
+    kind, depth = rng.random(), rng.uniform(0.25, 0.8)
+    if kind < 0.25:
+        edge, lean, side = width / 2 + rng.uniform(-2.5, 2.5) * char_px, rng.gauss(0, 0.3) * height, rng.choice([0, width])
+        outline = [(side, 0), (edge + lean, 0), (edge - lean, height), (side, height)]
+    else:
+        edge, rise = height / 2 + rng.uniform(-0.6, 0.3) * char_px, rng.gauss(0, 0.06) * width
+        if kind < 0.45:
+            edge, rise, depth = height / 2 - rng.uniform(0.35, 0.6) * char_px, rise / 4, depth / 3
+        outline = [(0, 0), (width, 0), (width, edge + rise), (0, edge - rise)]
+    return cv2.fillConvexPoly(np.ones((height, width), np.float32), np.array(outline, np.int32), depth)
 
 
 def hide(picture: np.ndarray, quad: np.ndarray, backdrop: Backdrop, rng: Random) -> None:

@@ -33,7 +33,7 @@ def render_plate(
     rows = _set_rows(_split(text, rng) if two_rows else [text], face, rng, tall)
     text_width = max(row.ink.shape[1] for row in rows)
     band = rng.randint(14, 21) if rng.random() < (0.15 if tall else 0.75) else 0
-    right_band = band if rng.random() < 0.2 else 0
+    right_band = band if rng.random() < 0.3 else 0
     slack = 0 if two_rows or tall or rng.random() < 0.4 else max(0, _ROW_WIDTH - 10 - right_band - text_width) // 2
     side = rng.randint(2, 8) + slack
     above, below = (rng.randint(12, 24), rng.randint(6, 18)) if tall else (rng.randint(7, 9), rng.randint(5, 9))
@@ -160,19 +160,22 @@ def _draw_separator(ink: np.ndarray, kind: str, rng: Random) -> int:
 
 def _draw_furniture(ink: np.ndarray, rng: Random, band: int, right_band: int, band_height: int) -> None:
     height, width = ink.shape
-    tone = rng.randint(110, 240)
+    tone = rng.randint(70, 240)
     for x, size, label in ((0, band, rng.choice(["D", "F", "PL", "HR", "NL", "I", "A"])),
                            (width - right_band, right_band, str(rng.randint(10, 99)))):  # fmt: skip
         if size:
             ink[:band_height, x : x + size] = tone
             cv2.circle(ink, (x + size // 2, band_height // 3), size // 3, rng.randint(20, tone), rng.choice([1, 1, -1]))
             cv2.putText(ink, label, (x + size // 2 - 4 * len(label), band_height - 6), 0, 0.42, 0, 1)
+    if right_band > 4 and rng.random() < 0.7:  # a region's emblem
+        emblem = np.frombuffer(rng.randbytes(16), np.uint8).reshape(4, 4) // rng.randint(1, 3)
+        ink[4 : height // 2, width - right_band + 2 : width - 2] = cv2.resize(emblem, (right_band - 4, height // 2 - 4))
     if rng.random() < 0.7:
         inset = rng.randint(0, 2)
         cv2.rectangle(ink, (inset, inset), (width - 1 - inset, height - 1 - inset), rng.randint(120, 255))
     if rng.random() < 0.45:
         x, y = rng.randint(3, width // 3), rng.choice([4, height // 2, rng.randint(3, height - 3)])
-        radius, tone = rng.randint(1, 3), rng.choice([0, 120, 200, 255])
+        radius, tone = rng.randint(1, 4), rng.choice([0, 120, 200, 255])
         for at in (x + band // 2, width - x):
             cv2.circle(ink, (at, y), radius, tone, -1)
 

@@ -5,6 +5,7 @@ from random import Random
 
 from platecam_models import formats
 
+_GROUP_SIZES = "33 24 133 222 34 232 242 224 4 5 6 7 8 223 14 26 43 23 324 12"
 _MARKED_SHARE = 0.25  # far above the real share, so that the test for the mark has examples
 
 
@@ -12,8 +13,7 @@ def plate_text(rng: Random, country: str | None) -> str:
     """A text with its separators (see formats.SEPARATORS). Without a country, any mix of groups."""
     if country is None:
         alphabets = (string.ascii_uppercase, string.digits, string.ascii_uppercase + string.digits)
-        sizes = rng.choice([(3, 3), (2, 4), (1, 3, 3), (2, 2, 2), (3, 4), (2, 3, 2), (2, 4, 2), (2, 2, 4), (4,),
-                            (5,), (6,), (7,), (8,), (2, 2, 3), (1, 4), (2, 6), (4, 3), (2, 3), (3, 2, 4), (1, 2)])  # fmt: skip
+        sizes = map(int, rng.choice(_GROUP_SIZES.split()))
         groups = ["".join(rng.choices(rng.choice(alphabets), k=size)) for size in sizes]
         return _repeat_some(rng, groups[0] + "".join(rng.choice("  -*") + group for group in groups[1:]))
     rules = formats.country(country)
