@@ -21,6 +21,7 @@ Publish = Callable[[Event, Frame | None], None]  # the frame, if any, is the eve
 MakeEngine = Callable[[int, int, Settings], "Engine"]
 
 STARTING_S = 10.0  # a vehicle that was there first is part of the learnt lane, so only its plate can show it
+MARGIN = 0.12  # of the height, top and bottom: where cameras write their name and clock
 
 
 def load_engine(width: int, height: int, settings: Settings) -> "Engine":
@@ -84,12 +85,16 @@ class Camera:
         self._next_look = frame.at + LOOK_EVERY_S
         suspected = bool(self._loop and self._loop())
         if frame.at - self._built_at < STARTING_S:
-            suspected |= any(t.age > 25 and not t.safe and not t.unseen and self._visits.covers(t) for t in self.tracks)
+            suspected |= any(self._is_unread_plate(track, len(frame.luma)) for track in self.tracks)
         stood_s = min((v.motion.stood_s for v in self._visits.look_for_hidden(frame) if v.in_zone), default=None)
         if self._lane.look(self.engine.thumbnail, frame.at, stood_s, suspected):
             self._emit("no_read", {"visit": new_id()}, frame)
         if self._visits.open:
             self._report(self._visits.expire(frame.at, self._lane.emptied_at, self._lane.seen_bare), None)
+
+    def _is_unread_plate(self, track: Track, height: int) -> bool:
+        burnt_in = not MARGIN < (track.box[1] + track.box[3] / 2) / height < 1 - MARGIN
+        return track.age > 25 and not (track.safe or track.unseen or burnt_in) and self._visits.covers(track)
 
     def _report(self, changes: list[Change], frame: Frame | None) -> None:
         for kind, visit in changes:

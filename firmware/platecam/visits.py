@@ -71,8 +71,11 @@ class Visits:
     def reframe(self, zone: Zone, width: int, height: int) -> None:
         """Tracks now come from a new engine. Visits carry on, so a waiting car is not reported or let in again."""
         for visit in self.open:
-            visit.track = visit.stand = None
-            visit.motion.reframe(width / self._width, height / self._height, zone.axis)
+            visit.track = None
+            if (width, height) != (self._width, self._height):
+                visit.stand = None
+            for motion in (visit.motion, visit.stand.motion) if visit.stand else (visit.motion,):
+                motion.reframe(width / self._width, height / self._height, zone.axis)
         self._zone, self._width, self._height, self._followed = zone, width, height, {}
 
     def update(self, tracks: list[Track], frame: Frame) -> list[Change]:

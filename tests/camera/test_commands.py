@@ -82,6 +82,7 @@ def test_run_with_no_options_reports_and_stores_nothing(platecam, clip, tmp_path
     ]
     assert 12 < events[0]["frame"] < 50
     assert not list(tmp_path.iterdir())
+    assert platecam("run", "--quiet", clip) == ""
 
 
 def test_a_file_decides_but_never_moves_a_real_gate(platecam, clip, site, tmp_path):

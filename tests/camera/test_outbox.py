@@ -137,6 +137,9 @@ def test_a_damaged_file_is_set_aside(rig):
     assert sorted(rig.drain(), key=str) == sorted(records, key=str)
     assert rig.said == ["damaged"]
     assert rig.path.with_suffix(".damaged").exists()
+    rig.passed = 3 * DAY
+    rig.outbox.tidy()
+    assert not rig.path.with_suffix(".damaged").exists()
 
 
 def test_a_newer_format_is_left_alone(rig):

@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     from platecam.commands._site import add_site_options
 
     add_site_options(parser)
+    parser.add_argument(
+        "--quiet", action="store_true", help="print only health events, so that no plate ends up in a log"
+    )
     parser.add_argument("--annotate", metavar="OUT.mp4", help="write a video with the zone, tracks and votes drawn in")
 
 
@@ -43,8 +46,9 @@ def main(args: argparse.Namespace) -> int:
         def show(event: Event) -> None:
             if annotator:
                 annotator.note(event)
-            sys.stdout.write(style(event) + "\n")
-            sys.stdout.flush()
+            if event["event"] == "health" or not args.quiet:
+                sys.stdout.write(style(event) + "\n")
+                sys.stdout.flush()
 
         if is_live(config.source.url):
             return _live(config, show, watcher, keep_state=args.config is not None)

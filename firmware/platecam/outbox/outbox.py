@@ -1,10 +1,11 @@
 """The outbox's rules: its size limit, retention, and what happens when the disk fails."""
 
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platecam.access.clock import EARLIEST
@@ -66,6 +67,7 @@ class Outbox:
         with self._adding:
             self._follow_clock()
         self._expire(self._memory)
+        self._expire_damaged()
         with self._guarded() as disk:
             if disk:
                 self._expire(disk)
@@ -190,6 +192,14 @@ class Outbox:
             self._health.notice("outbox", "expired", "undelivered events have reached the end of their retention")
         if undelivered:
             self._troubles["expired"] = time.monotonic() + 86400  # said once, and again only after a quiet day
+
+    def _expire_damaged(self) -> None:
+        """A file that was set aside holds pictures too."""
+        with suppress(OSError):
+            if damaged := self._path and self._path.with_suffix(".damaged"):
+                kept_s = min(self._retention.pictures_hours * 3600 or math.inf, self._retention.events_days * 86400)
+                if time.time() - damaged.stat().st_mtime > kept_s:
+                    damaged.unlink()
 
     def _trouble(self, state: str, detail: str) -> None:
         self._troubles[state] = time.monotonic()
