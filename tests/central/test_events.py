@@ -9,6 +9,7 @@ import msgspec
 import pytest
 from sqlalchemy import event as sql_event
 
+from camera.rigs import wait_for
 from central.rig import JPEG, Site, live_messages, ok
 from platecam import protocol
 from platecam.events import new_event
@@ -194,6 +195,9 @@ def test_a_visit_is_the_same_in_whatever_order_its_events_come():
 def test_the_live_stream_carries_new_visits_and_ends_with_its_login(site, monkeypatch):
     monkeypatch.setattr("platecam_central.web.visits.RECHECK_LOGIN_S", 0)
     camera, viewer = site.camera(), site.user("vera", "viewer")
+    with viewer.stream("GET", "/visits/live") as answer:
+        next(live_messages(answer))
+    wait_for(lambda: not site.node.feed._listeners, what="the node to forget a listener that hung up")
     with viewer.stream("GET", "/visits/live") as answer:
         messages = live_messages(answer)
         assert next(messages)[0] == "reset"

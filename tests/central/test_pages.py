@@ -101,6 +101,11 @@ def test_visits_appear_live_and_are_searched_allowed_corrected_and_exported(site
     page.mouse.move(0, 0)
     expect(plates).to_have_text(["M AD 1", "K XT 742", "B MW 555"])
 
+    page.get_by_label("Outcome").select_option("opened")
+    expect(plates).to_have_text(["B MW 555"])
+    camera.visit("F 1", "blocked")
+    camera.visit("F 2")
+    expect(plates).to_have_text(["F 2", "B MW 555"])
     page.get_by_label("Match").select_option("similar")
     page.get_by_label("Plate").fill("8mw 556")
     expect(plates).to_have_text(["B MW 555"])

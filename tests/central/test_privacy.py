@@ -56,6 +56,7 @@ def test_erasing_a_plate_leaves_no_trace_of_it(either):
     camera.report(record)
     changed = camera.visit("ZQ 7741", name="Zacharias", ago=9)
     camera.report(camera.event("plate_update", "XX 1", 8, changed))
+    camera.report(camera.event("invented_later", "ZQ 7741", 7, changed))
     camera.visit("YY 2")
     correct(either, "YY 2", "ZQ 7741")
     camera.visit("ZQ 77")

@@ -179,8 +179,11 @@ class Lists:
         )
 
     def shares(self, known: dict[str, Share]) -> dict[str, Share]:
-        """By site. Those of `known` that are still current are not read again."""
-        with self._database.turn, self._database.read() as connection:
+        """By site. Those of `known` that are still current are not read again.
+
+        Revisions are read first, so a change that slips in leaves an old number, and the next call reads it again.
+        """
+        with self._database.read() as connection:
             return {
                 site: known[site]
                 if known.get(site, Share()).revision == revision

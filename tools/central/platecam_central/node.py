@@ -137,3 +137,5 @@ async def _try(chore: Callable[[], Awaitable[None]]) -> None:
         await chore()
     except SQLAlchemyError as error:
         log.error("the database failed: %s", str(error).partition("\n")[0])
+    except Exception:  # retention above all must go on
+        log.exception("%s failed", chore.__name__)

@@ -15,7 +15,7 @@ from platecam_central.store.schema import entries, events, pictures, visits
 from platecam_central.values import DAY_MS, Form, now_ms
 from platecam_central.visits.catalogue import Catalogue
 
-BITE = 500  # rows deleted in one transaction, so that the cameras' events get their turn in between
+BITE = 100  # rows deleted in one transaction, so that the cameras' events get their turn in between
 
 
 class Retention(Form):

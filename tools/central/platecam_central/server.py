@@ -2,10 +2,12 @@
 
 import gc
 import logging
+import resource
 import socket
 import ssl
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
@@ -63,8 +65,15 @@ def serve(options: Options) -> None:
     logging.getLogger("platecam_central").setLevel(logging.INFO)
     server = Server(options)
     server.on_ready = lambda: _announce(server)
-    gc.freeze()  # or each full collection walks the libraries' objects, and holds everything up for a tenth of a second
+    _tune_process()
     server.serve_until_stopped()
+
+
+def _tune_process() -> None:
+    gc.freeze()  # or each full collection walks the libraries' objects while everything waits
+    sys.setswitchinterval(0.0005)  # the writer lets go of the GIL at every row, and would wait 5 ms behind an export
+    with suppress(ValueError, OSError):  # a camera holds two connections, and the usual limit is 1024 files
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
 
 def _announce(server: Server) -> None:

@@ -22,7 +22,7 @@ from platecam.errors import PlatecamError
 from platecam_central.accounts import Accounts
 from platecam_central.audit import Actor
 from platecam_central.bench import history
-from platecam_central.bench.cameras import Camera, Ledger, rendered_pictures
+from platecam_central.bench.cameras import DECISION_S, Camera, Ledger, rendered_pictures
 from platecam_central.bench.process import NodeProcess
 from platecam_central.bench.watchers import watch_page, watch_stream
 from platecam_central.fleet.registry import Profile, Registry
@@ -88,6 +88,7 @@ class Run:
             figures |= await self._steady(node, client, cameras, traffic)
             figures |= await self._kill(node)
             await _end(traffic)
+            await asyncio.sleep(2 * DECISION_S)
             await self._drained(time.time())
         return figures | self._count()
 

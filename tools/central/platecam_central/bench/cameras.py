@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from random import Random
 
@@ -16,6 +17,7 @@ from platecam_central.bench.history import random_plate
 from platecam_central.bench.links import LOST, HttpLink, MqttLink
 
 HEARTBEAT_S = 10.0
+DECISION_S = 0.2  # after the reading
 
 
 @dataclass(slots=True)
@@ -48,8 +50,8 @@ class Camera:
             seen = {"visit": new_id(), "text": plate.replace(" ", ""), "spaced": plate, "confidence": 0.99}
             ledger.plates[plate] = due
             self._add("plate", due, **seen)
-            await asyncio.sleep(0.2)
-            self._add("gate", time.time(), **seen, action="open", reason="allowed")
+            decide = partial(self._add, "gate", due + DECISION_S, **seen, action="open", reason="allowed")
+            asyncio.get_running_loop().call_later(due + DECISION_S - time.time(), decide)
 
     async def over_http(self, url: str) -> None:
         await asyncio.gather(self._report(HttpLink(url, protocol.REPORT_PATH, self._token)), self._poll(url))

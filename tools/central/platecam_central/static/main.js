@@ -14,15 +14,17 @@ import { visitsPage } from "./pages/visits.js";
 import { keepDoing } from "./widgets.js";
 
 // Name: the page, and the page for one of its items.
-const PAGES = new Map(Object.entries({
-  visits: [visitsPage, visitPage],
-  inside: [insidePage],
-  lists: [listsPage, listsPage],
-  cameras: [camerasPage, cameraPage],
-  admin: [adminPage],
-  audit: [auditPage],
-  account: [accountPage],
-}));
+const PAGES = new Map(
+  Object.entries({
+    visits: [visitsPage, visitPage],
+    inside: [insidePage],
+    lists: [listsPage, listsPage],
+    cameras: [camerasPage, cameraPage],
+    admin: [adminPage],
+    audit: [auditPage],
+    account: [accountPage],
+  }),
+);
 const MENU = { visits: "Visits", inside: "Inside", lists: "Lists", cameras: "Cameras" };
 const ADMIN_MENU = { audit: "Audit", admin: "Admin" };
 
@@ -52,7 +54,8 @@ async function show() {
 
 function drawHeader(current) {
   const links = Object.entries({ ...MENU, ...(isAdmin() && ADMIN_MENU) }).map(([name, title]) =>
-    h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, title, name === "cameras" && alertCount));
+    h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, title, name === "cameras" && alertCount),
+  );
   const brand = h("a.brand", { href: "#/visits" }, h("img", { src: "/static/icon.svg", alt: "" }), "platecam");
   fill(header, brand, h("nav", links), noNode, h("a.me", { href: "#/account" }, session.user.name));
 }

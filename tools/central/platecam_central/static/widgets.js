@@ -28,11 +28,19 @@ export const field = (label, attributes, hint) =>
 export const PLATE_INPUT = { name: "plate", autocapitalize: "characters", autocomplete: "off", spellcheck: "false" };
 
 export const newPassword = (label, name = "password") =>
-  field(label, { name, type: "password", autocomplete: "new-password", minlength: 10, required: true }, "10 characters or more");
+  field(
+    label,
+    { name, type: "password", autocomplete: "new-password", minlength: 10, required: true },
+    "10 characters or more",
+  );
 
 /** `options` is a list of [value, text]. */
 export const select = (attributes, options, chosen) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export const choice = (label, name, options, chosen, hint) =>
   h("label", h("span", label), select({ name, "aria-label": label }, options, chosen), hint && h("small", hint));
@@ -40,10 +48,13 @@ export const choice = (label, name, options, chosen, hint) =>
 export function tabs(options, chosen, choose) {
   const bar = h("div.tabs");
   const show = (current) =>
-    fill(bar, options.map(([value, text]) => {
-      const onclick = () => (show(value), choose(value));
-      return h("button", { type: "button", "aria-pressed": String(value === current), onclick }, text);
-    }));
+    fill(
+      bar,
+      options.map(([value, text]) => {
+        const onclick = () => (show(value), choose(value));
+        return h("button", { type: "button", "aria-pressed": String(value === current), onclick }, text);
+      }),
+    );
   return show(chosen);
 }
 
@@ -67,7 +78,16 @@ export function form(fields, verb, submit, { danger = false, cancel = null } = {
 /** `content(close)` gives what goes into it. */
 export function dialog(title, content, ...classes) {
   const element = h(["dialog", ...classes].join("."), { "aria-label": title, onclose: () => element.remove() });
-  document.body.append(fill(element, h("div.stack", h("h2", title), content(() => element.close()))));
+  document.body.append(
+    fill(
+      element,
+      h(
+        "div.stack",
+        h("h2", title),
+        content(() => element.close()),
+      ),
+    ),
+  );
   element.showModal();
 }
 
@@ -87,13 +107,30 @@ export function showSecret(title, explanation, secret) {
 export function table(columns, items, whenEmpty) {
   if (!items.length) return h("p.empty", whenEmpty);
   const row = (item) =>
-    h("tr", columns.map(([title, cell, titled]) =>
-      title ? h("td", { "data-title": titled && title }, cell(item)) : h("td.actions", h("div.row", cell(item)))));
-  return h("table", h("thead", h("tr", columns.map(([title]) => h("th", title)))), h("tbody", items.map(row)));
+    h(
+      "tr",
+      columns.map(([title, cell, titled]) =>
+        title ? h("td", { "data-title": titled && title }, cell(item)) : h("td.actions", h("div.row", cell(item))),
+      ),
+    );
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map(([title]) => h("th", title)),
+      ),
+    ),
+    h("tbody", items.map(row)),
+  );
 }
 
 export const facts = (pairs) =>
-  h("dl", pairs.filter(([, value]) => value != null && value !== "").map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl",
+    pairs.filter(([, value]) => value != null && value !== "").map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export const card = (title, ...content) => h("section.card", h("h2", title), content);
 
@@ -101,10 +138,12 @@ export const heading = (title, ...beside) => h("div.row", h("h1.grow", title), b
 
 export function pager(offset, limit, total, go) {
   if (total <= limit && !offset) return null;
-  return h("div.row",
+  return h(
+    "div.row",
     h("small.grow", `${offset + 1} to ${Math.min(offset + limit, total)} of ${total.toLocaleString()}`),
     offset > 0 && button("Previous", () => go(offset - limit)),
-    offset + limit < total && button("Next", () => go(offset + limit)));
+    offset + limit < total && button("Next", () => go(offset + limit)),
+  );
 }
 
 /** Calls `work` again and again while the tab is in view, until `signal` says that the page was left. */

@@ -48,7 +48,8 @@ export function when(iso) {
 }
 
 export function duration(seconds) {
-  const minutes = Math.floor(seconds / 60), hours = Math.floor(minutes / 60);
+  const minutes = Math.floor(seconds / 60),
+    hours = Math.floor(minutes / 60);
   if (hours >= 24) return `${Math.floor(hours / 24)} d ${hours % 24} h`;
   return hours ? `${hours} h ${minutes % 60} min` : minutes ? `${minutes} min` : `${Math.round(seconds)} s`;
 }

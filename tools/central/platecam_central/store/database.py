@@ -20,6 +20,13 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 SQLITE_FILE = "central.sqlite"
 _NODE_LOCK = 0x706C6174
 _POOL = {"pool_size": 8, "max_overflow": 48, "hide_parameters": True}  # plates and hashes stay out of error messages
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "journal_size_limit=67108864",
+    "synchronous=FULL",  # a camera forgets what we acknowledge, so a commit must outlast a power cut
+    "foreign_keys=ON",
+    "secure_delete=ON",
+)
 
 
 class Database:
@@ -90,8 +97,7 @@ def _sqlite(path: Path) -> Engine:
 
     @event.listens_for(engine, "connect")
     def tune(connection: Any, record: Any) -> None:
-        # FULL: a camera forgets what we acknowledge, so a commit must outlast a power cut.
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

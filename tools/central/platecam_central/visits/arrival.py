@@ -15,7 +15,7 @@ MAX_EVENT_BYTES = 16 * 1024
 MAX_CONTAINERS = 100  # objects and arrays in one event, which also bounds their depth
 CLOCK_AHEAD_MS = 300_000
 _EARLIEST_MS = 1_577_836_800_000  # 2020; a camera whose clock was never set is in 1970
-VISIT_KINDS = ("plate", "plate_update", "gate", "no_read", "left")
+_VISIT_KINDS = ("plate", "plate_update", "gate", "no_read", "left")
 
 _ID = r"^[A-Za-z0-9_.:-]{1,64}\Z"
 _Id = Annotated[str, Meta(pattern=_ID)]
@@ -51,6 +51,12 @@ class Arrival:
     pictures: dict[str, bytes]
 
     @property
+    def visit(self) -> tuple[str, str] | None:
+        """An event of a later kind joins its visit if it names a plate, so that it is erased with it."""
+        uid = self.fields.visit
+        return (uid, self.camera) if uid and (self.fields.event in _VISIT_KINDS or self.fields.text) else None
+
+    @property
     def size(self) -> int:
         return len(self.body) + sum(map(len, self.pictures.values()))
 
@@ -74,7 +80,7 @@ def _check(camera: str, record: Record, received: int) -> Arrival:
         raise ValueError(f"the event is larger than {MAX_EVENT_BYTES >> 10} KiB")
     if body.count(b"[") + body.count(b"{") > MAX_CONTAINERS and _containers(record.event) > MAX_CONTAINERS:
         raise ValueError(f"the event holds more than {MAX_CONTAINERS} objects and arrays")
-    if fields.event in VISIT_KINDS and not fields.visit:
+    if fields.event in _VISIT_KINDS and not fields.visit:
         raise ValueError(f"a `{fields.event}` event needs `visit`")
     if fields.event == "gate" and not fields.action:
         raise ValueError("a `gate` event needs `action`")

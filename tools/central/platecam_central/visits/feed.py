@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from platecam_central.visits.book import Visit
 
 MAX_VISITS = 50  # in one message: the newest, as on a page
-SEND_EVERY_S = 0.04  # at most
+PAUSE_S = 0.02  # between messages
 MAX_UNSENT = 50  # messages to one listener, who is then told to start afresh
 
 RESET = b"event: reset\ndata: {}\n\n"
@@ -61,4 +61,4 @@ class Feed:
                 self.send(RESET)
             if len(ids) > MAX_VISITS:
                 self.send(RESET)
-            await asyncio.sleep(SEND_EVERY_S)
+            await asyncio.sleep(PAUSE_S)

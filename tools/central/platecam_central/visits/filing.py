@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from platecam_central.store.database import Database
 from platecam_central.store.schema import events, pictures, visits
-from platecam_central.visits.arrival import VISIT_KINDS, Arrival
+from platecam_central.visits.arrival import Arrival
 from platecam_central.visits.catalogue import Catalogue
 from platecam_central.visits.summary import Summary, add_event, new_summary
 
@@ -30,8 +30,8 @@ def file_events(database: Database, catalogue: Catalogue, arrivals: Sequence[Arr
             rows = _summaries(connection, arrivals, fresh)
             _store(connection, fresh, rows)
             for arrival in fresh:
-                if (row := rows.get(_visit_of(arrival))) and arrival.fields.reason == "manual":
-                    rows.update(_let_in(connection, row))
+                if arrival.visit and arrival.fields.reason == "manual":
+                    rows.update(_let_in(connection, rows[arrival.visit]))
         catalogue.put(list(rows.values()))
     return [row["id"] for row in rows.values()]
 
@@ -40,10 +40,6 @@ def save(connection: Connection, rows: Sequence[Summary]) -> None:
     if rows:
         changes = [{"number": row["id"], **{k: v for k, v in row.items() if k not in _FIXED}} for row in rows]
         connection.execute(_CHANGE_VISIT, changes)
-
-
-def _visit_of(arrival: Arrival) -> tuple[str, str]:
-    return (arrival.fields.event in VISIT_KINDS and arrival.fields.visit) or "", arrival.camera
 
 
 def _not_yet_stored(connection: Connection, arrivals: Sequence[Arrival]) -> list[Arrival]:
@@ -57,12 +53,12 @@ def _summaries(
     connection: Connection, arrivals: Sequence[Arrival], fresh: list[Arrival]
 ) -> dict[tuple[str, str], Summary]:
     """Write the visits' rows. Those of repeats are returned too: their first commit may have ended in doubt."""
-    wanted = set(map(_visit_of, arrivals))
+    wanted = {arrival.visit for arrival in arrivals if arrival.visit}
     stored = connection.execute(_VISITS, {"uids": [uid for uid, _ in wanted]})
     rows = {(row.uid, row.camera): row._asdict() for row in stored if (row.uid, row.camera) in wanted}
     changed = {}
     for arrival in fresh:
-        if (visit := _visit_of(arrival))[0]:
+        if visit := arrival.visit:
             changed[visit] = rows[visit] = rows.get(visit) or new_summary(arrival)
             add_event(rows[visit], arrival)
     save(connection, [row for row in changed.values() if "id" in row])
@@ -75,7 +71,7 @@ def _summaries(
 def _store(connection: Connection, fresh: list[Arrival], rows: dict[tuple[str, str], Summary]) -> None:
     event_rows, picture_rows = [], []
     for arrival in fresh:
-        row = rows.get(_visit_of(arrival))
+        row = rows[arrival.visit] if arrival.visit else None
         both = {"visit": row and row["id"], "received": arrival.received}
         event_rows.append(
             {**both, "id": arrival.fields.id, "camera": arrival.camera, "at": arrival.at, "body": arrival.body}

@@ -41,11 +41,17 @@ class Problem(BaseModel):
     detail: str
 
 
+_PROBLEM: dict[str, Any] = {  # always JSON, where `model` would give it each route's own media type
+    "description": "Not done",
+    "content": {"application/json": {"schema": structs.reference(Problem)}},
+}
+
+
 class App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         if not self.openapi_schema:
             schema = json.loads(json.dumps(super().openapi()).replace('"x-struct"', '"$ref"'))
-            schema["components"]["schemas"] |= structs.components()
+            schema["components"]["schemas"] |= {**structs.components(), "Problem": Problem.model_json_schema()}
             schema["components"]["securitySchemes"] |= uplinks.SECURITY_SCHEMES
             self.openapi_schema = schema
         return self.openapi_schema or {}
@@ -55,11 +61,12 @@ def make_app(node: Node) -> FastAPI:
     app = App(
         title="platecam central",
         version="1",
+        description="Visits, lists and cameras of a platecam central node. Times are ISO 8601; errors have a `detail`.",
         docs_url=None,  # both of these pages load their scripts from the internet
         redoc_url=None,
         lifespan=lambda app: node.running(),
         max_body_size=MAX_BODY_BYTES,
-        responses={status: {"model": Problem, "description": "Not done"} for status in ("4XX", 503)},
+        responses=dict.fromkeys(("4XX", 503), _PROBLEM),
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # addresses hold plates
     )

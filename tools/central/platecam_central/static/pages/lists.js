@@ -2,7 +2,20 @@
 import { api, isAdmin, url } from "../api.js";
 import { fill, h, refill } from "../dom.js";
 import {
-  PLATE_INPUT, ask, badge, button, choice, complain, confirmThen, field, keepDoing, latestOnly, pager, table, tabs, toast,
+  PLATE_INPUT,
+  ask,
+  badge,
+  button,
+  choice,
+  complain,
+  confirmThen,
+  field,
+  keepDoing,
+  latestOnly,
+  pager,
+  table,
+  tabs,
+  toast,
 } from "../widgets.js";
 import { counted } from "../words.js";
 
@@ -19,7 +32,9 @@ const COLUMNS = [
 
 export async function listsPage({ id, signal }) {
   const kind = id === "block" ? "block" : "allow";
-  const content = h("div.stack"), count = h("small.grow"), delivery = h("span");
+  const content = h("div.stack"),
+    count = h("small.grow"),
+    delivery = h("span");
   const finder = h("input.grow", { type: "search", placeholder: "Plate or name", "aria-label": "Find" });
   const fetchPage = latestOnly((offset) => api.get(`/lists/${kind}`, { q: finder.value, offset, limit: PAGE }));
   let shownFrom = 0;
@@ -45,23 +60,43 @@ export async function listsPage({ id, signal }) {
   await Promise.all([load(), showDelivery()]);
   keepDoing(signal, 1500, showDelivery);
   return [
-    h("div.row", tabs([["allow", "Allow list"], ["block", "Block list"]], kind, (name) => (location.hash = `#/lists/${name}`)), count, delivery),
-    h("div.row", finder,
+    h(
+      "div.row",
+      tabs(
+        [
+          ["allow", "Allow list"],
+          ["block", "Block list"],
+        ],
+        kind,
+        (name) => (location.hash = `#/lists/${name}`),
+      ),
+      count,
+      delivery,
+    ),
+    h(
+      "div.row",
+      finder,
       isAdmin() && button("Add", () => editEntry(kind, {}, () => load()), "primary"),
       isAdmin() && button("Import CSV", () => importFile(kind, () => load(0))),
-      button("Export CSV", () => exportFile(kind))),
+      button("Export CSV", () => exportFile(kind)),
+    ),
     content,
   ];
 }
 
 function validity({ valid_from: from, valid_until: until }) {
   const over = until && Date.parse(until.length === 10 ? `${until}T23:59:59` : until.replace(" ", "T")) < Date.now();
-  return [from && until ? `${from} to ${until}` : from ? `From ${from}` : until && `Until ${until}`, over && [" ", badge("Ended")]];
+  return [
+    from && until ? `${from} to ${until}` : from ? `From ${from}` : until && `Until ${until}`,
+    over && [" ", badge("Ended")],
+  ];
 }
 
 function actions(kind, entry, reload) {
-  const remove = () => confirmThen(`Remove ${entry.plate}?`, `It leaves the ${kind} list on every camera.`, "Remove",
-    () => api.delete(`/lists/${kind}/${entry.id}`).then(reload));
+  const remove = () =>
+    confirmThen(`Remove ${entry.plate}?`, `It leaves the ${kind} list on every camera.`, "Remove", () =>
+      api.delete(`/lists/${kind}/${entry.id}`).then(reload),
+    );
   return [button("Edit", () => editEntry(kind, entry, reload), "small"), button("Remove", remove, "small", "danger")];
 }
 
@@ -72,18 +107,31 @@ async function siteChoice(chosen = "") {
 
 export async function editEntry(kind, entry, done = () => {}) {
   // An imported entry may have a time of day or an offset, which a date picker would drop.
-  const day = (label, name) => field(label, { name, type: entry[name]?.length > 10 ? "text" : "date", value: entry[name] });
+  const day = (label, name) =>
+    field(label, { name, type: entry[name]?.length > 10 ? "text" : "date", value: entry[name] });
   const fields = [
-    h("div.columns",
+    h(
+      "div.columns",
       field("Plate", { ...PLATE_INPUT, value: entry.plate, required: true }),
       field("Name", { name: "name", value: entry.name, autocomplete: "off" }),
       day("Valid from", "valid_from"),
-      day("Valid until", "valid_until")),
-    field("Schedule", { name: "schedule", value: entry.schedule, list: "schedules", placeholder: "Always" },
-      `In the camera's local time, such as ${SCHEDULES.at(-1)}`),
-    h("datalist", { id: "schedules" }, SCHEDULES.map((value) => h("option", { value }))),
-    h("div.columns", await siteChoice(entry.site),
-      kind === "allow" && field("Wiegand card", { name: "card", value: entry.card, placeholder: "facility:number" })),
+      day("Valid until", "valid_until"),
+    ),
+    field(
+      "Schedule",
+      { name: "schedule", value: entry.schedule, list: "schedules", placeholder: "Always" },
+      `In the camera's local time, such as ${SCHEDULES.at(-1)}`,
+    ),
+    h(
+      "datalist",
+      { id: "schedules" },
+      SCHEDULES.map((value) => h("option", { value })),
+    ),
+    h(
+      "div.columns",
+      await siteChoice(entry.site),
+      kind === "allow" && field("Wiegand card", { name: "card", value: entry.card, placeholder: "facility:number" }),
+    ),
   ];
   ask(entry.id ? `Change ${entry.plate}` : `Add to the ${kind} list`, fields, "Save", async (values) => {
     const saved = await (entry.id ? api.put(`/lists/${kind}/${entry.id}`, values) : api.post(`/lists/${kind}`, values));
@@ -100,27 +148,44 @@ async function exportFile(kind) {
 }
 
 async function importFile(kind, done) {
-  const modes = [["merge", "Keep them"], ["replace", "Remove them"]];
+  const modes = [
+    ["merge", "Keep them"],
+    ["replace", "Remove them"],
+  ];
   const fields = [
-    field("File", { name: "file", type: "file", accept: ".csv,.tsv,.txt", required: true },
-      "Columns: plate, and if you like name, valid_from, valid_until, schedule and card. Or one plate a line."),
+    field(
+      "File",
+      { name: "file", type: "file", accept: ".csv,.tsv,.txt", required: true },
+      "Columns: plate, and if you like name, valid_from, valid_until, schedule and card. Or one plate a line.",
+    ),
     h("div.columns", await siteChoice(), choice("Plates not in the file", "mode", modes)),
   ];
   ask(`Import into the ${kind} list`, fields, "Preview", async ({ file, ...options }) => {
     const bytes = new Blob([await file.arrayBuffer()]); // what was previewed is what gets applied
     const send = (revision) => api.post(`/lists/${kind}/import`, bytes, { ...options, revision });
     const preview = await send();
-    const apply = () => send(preview.revision).then(done).then(() => toast("Imported"));
+    const apply = () =>
+      send(preview.revision)
+        .then(done)
+        .then(() => toast("Imported"));
     ask(`Preview of ${file.name}`, previewOf(preview), "Apply", apply, { wide: true });
   });
 }
 
 function previewOf({ added, removed, unchanged, first_added, first_removed, warnings }) {
   const part = (title, total, entries) =>
-    total > 0 && [h("h2", title, total > entries.length && h("small", ` the first ${entries.length}`)), h("div.card.flush", table(COLUMNS, entries))];
+    total > 0 && [
+      h("h2", title, total > entries.length && h("small", ` the first ${entries.length}`)),
+      h("div.card.flush", table(COLUMNS, entries)),
+    ];
   return [
-    h("div.row", { tabindex: -1, autofocus: true },
-      badge(`${added} to add`, "good"), badge(`${removed} to remove`, removed ? "bad" : "faint"), badge(`${unchanged} unchanged`)),
+    h(
+      "div.row",
+      { tabindex: -1, autofocus: true },
+      badge(`${added} to add`, "good"),
+      badge(`${removed} to remove`, removed ? "bad" : "faint"),
+      badge(`${unchanged} unchanged`),
+    ),
     warnings.map((warning) => h("p.note.warn", warning)),
     part("Removed", removed, first_removed),
     part("Added", added, first_added),

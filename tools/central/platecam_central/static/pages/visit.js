@@ -14,9 +14,13 @@ export async function visitPage({ id }) {
 
 function content(visit, reload) {
   const correction = `/visits/${visit.id}/correction`;
-  const correct = () => ask("Correct the plate",
-    field("Plate", { ...PLATE_INPUT, value: visit.plate, required: true }, "The camera's reading is kept beside it."),
-    "Save", (values) => api.put(correction, values).then(reload));
+  const correct = () =>
+    ask(
+      "Correct the plate",
+      field("Plate", { ...PLATE_INPUT, value: visit.plate, required: true }, "The camera's reading is kept beside it."),
+      "Save",
+      (values) => api.put(correction, values).then(reload),
+    );
   const about = facts([
     ["Time", when(visit.time)],
     ["Camera", h("a", { href: `#/cameras/${visit.camera}` }, visit.camera)],
@@ -29,12 +33,18 @@ function content(visit, reload) {
     ["Direction", visit.direction],
     ["In view", visit.ended && duration((Date.parse(visit.ended) - Date.parse(visit.time)) / 1000)],
   ]);
-  const actions = isAdmin() && h("div.row",
-    mayAllow(visit) && visit.outcome !== "opened" && button("Allow", () => allow(visit), "primary"),
-    visit.plate && button("Block", () => editEntry("block", { plate: visit.plate })),
-    visit.outcome !== "manual" && button("Correct", correct),
-    visit.corrected_by && button("Undo correction", () => api.delete(correction).then(reload)));
-  const others = visit.plate && h("a", { href: `#/visits?${queryOf({ plate: visit.plate, match: "exact" })}` }, "All visits of this plate");
+  const actions =
+    isAdmin() &&
+    h(
+      "div.row",
+      mayAllow(visit) && visit.outcome !== "opened" && button("Allow", () => allow(visit), "primary"),
+      visit.plate && button("Block", () => editEntry("block", { plate: visit.plate })),
+      visit.outcome !== "manual" && button("Correct", correct),
+      visit.corrected_by && button("Undo correction", () => api.delete(correction).then(reload)),
+    );
+  const others =
+    visit.plate &&
+    h("a", { href: `#/visits?${queryOf({ plate: visit.plate, match: "exact" })}` }, "All visits of this plate");
   const scene = visit.scene_url
     ? h("img.large-scene", { src: visit.scene_url, alt: "The scene" })
     : h("p.empty", "No picture was taken, or it has expired.");
@@ -42,12 +52,19 @@ function content(visit, reload) {
   return [
     h("div.row", h("h1", plateOf(visit)), outcomeOf(visit)),
     h("div.columns.wide-left", h("div.card.flush", scene), h("section.card", crop, about, others, actions)),
-    card("What the camera reported", table([
-      ["Time", (event) => when(event.time)],
-      ["Event", (event) => spoken(event.event)],
-      ["Plate", (event) => event.text && h("span.plate", event.spaced ?? event.text)],
-      ["Confidence", (event) => percent(event.confidence, 1)],
-      ["Decision", (event) => event.action && `${event.action === "open" ? "Open" : "Refuse"}: ${reasonOf(event)}`],
-    ], visit.events, "Nothing is left of its events.")),
+    card(
+      "What the camera reported",
+      table(
+        [
+          ["Time", (event) => when(event.time)],
+          ["Event", (event) => spoken(event.event)],
+          ["Plate", (event) => event.text && h("span.plate", event.spaced ?? event.text)],
+          ["Confidence", (event) => percent(event.confidence, 1)],
+          ["Decision", (event) => event.action && `${event.action === "open" ? "Open" : "Refuse"}: ${reasonOf(event)}`],
+        ],
+        visit.events,
+        "Nothing is left of its events.",
+      ),
+    ),
   ];
 }

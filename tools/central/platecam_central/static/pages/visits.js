@@ -18,11 +18,20 @@ export async function allow(visit) {
 
 export async function visitsPage({ query, signal }) {
   const filters = filterForm(query, await api.get("/cameras"));
-  const list = h("div.card.flush"), count = h("small.grow"), live = h("span");
+  const list = h("div.card.flush"),
+    count = h("small.grow"),
+    live = h("span");
   const exportLink = h("a.button", "Export CSV");
   const older = button("Show older", showOlder);
   const rows = new Map(); // by visit id: {visit, element, json}
-  let next = null, total = 0, paged = false, timer = null, lastNews = 0, movedAt = -Infinity, asked = false;
+  let next = null,
+    total = 0,
+    paged = false,
+    asked = false,
+    timer = null;
+  let lastNews = -Infinity,
+    searchedAt = -Infinity,
+    movedAt = -Infinity;
   let pushed = []; // since the running search began, whose answer may be older
 
   const criteria = () => {
@@ -33,16 +42,21 @@ export async function visitsPage({ query, signal }) {
   const fetchPage = latestOnly((before) => api.get("/visits", { ...criteria(), before, limit: PAGE }));
 
   async function allowAimed(visit) {
-    if (performance.now() - movedAt < AIMING_MS) throw new Error("The list has just moved. Check the plate and click again");
+    if (performance.now() - movedAt < AIMING_MS)
+      throw new Error("The list has just moved. Check the plate and click again");
     await allow(visit);
   }
 
   function draw(visits, rush = false) {
     for (const visit of visits) {
-      const json = JSON.stringify(visit), old = rows.get(visit.id);
-      if (old?.json !== json) rows.set(visit.id, { visit, json, element: visitRow(visit, old?.element, rush, allowAimed) });
+      const json = JSON.stringify(visit),
+        old = rows.get(visit.id);
+      if (old?.json !== json)
+        rows.set(visit.id, { visit, json, element: visitRow(visit, old?.element, rush, allowAimed) });
     }
-    const sorted = [...rows.values()].sort(({ visit: a }, { visit: b }) => Date.parse(b.time) - Date.parse(a.time) || b.id - a.id);
+    const sorted = [...rows.values()].sort(
+      ({ visit: a }, { visit: b }) => Date.parse(b.time) - Date.parse(a.time) || b.id - a.id,
+    );
     if (!paged && sorted.length > PAGE) {
       for (const { visit } of sorted.splice(PAGE)) rows.delete(visit.id);
       next = `${Date.parse(sorted.at(-1).visit.time)}-${sorted.at(-1).visit.id}`;
@@ -51,7 +65,8 @@ export async function visitsPage({ query, signal }) {
     if (aiming && !asked) return searchSoon(); // hold still under the pointer
     asked = false;
     const nothing = isFiltered() ? "No visit fits this search." : "No visits yet. They appear here as they happen.";
-    const order = () => [...list.children].map((row) => row.dataset.id).join(), before = order();
+    const order = () => [...list.children].map((row) => row.dataset.id).join(),
+      before = order();
     arrange(list, sorted.length ? sorted.map((row) => row.element) : [h("p.empty", nothing)]);
     if (!order().startsWith(before)) movedAt = performance.now();
     older.hidden = !next;
@@ -59,10 +74,11 @@ export async function visitsPage({ query, signal }) {
   }
 
   async function search() {
-    pushed = [];
+    [pushed, searchedAt] = [[], performance.now()];
     const page = await fetchPage();
     if (!page) return;
-    const visits = [...page.visits, ...pushed], ids = new Set(visits.map((visit) => visit.id));
+    const visits = [...page.visits, ...pushed],
+      ids = new Set(visits.map((visit) => visit.id));
     for (const id of rows.keys()) if (!ids.has(id)) rows.delete(id);
     ({ next, total } = page);
     paged = false;
@@ -79,20 +95,27 @@ export async function visitsPage({ query, signal }) {
   }
 
   function searchSoon() {
-    timer ??= setTimeout(() => {
-      timer = null;
-      if (!paged && !signal.aborted) search().catch(() => {});
-    }, SEARCH_AGAIN_MS);
+    timer ??= setTimeout(
+      () => {
+        timer = null;
+        if (!paged && !signal.aborted) search().catch(() => {});
+      },
+      searchedAt + SEARCH_AGAIN_MS - performance.now(),
+    );
   }
 
   function onNews(visits) {
     const rush = visits.length > 2 && performance.now() - lastNews < PICTURE_DELAY_MS;
+    const { plate, since, until, camera, outcome } = criteria();
     lastNews = performance.now();
-    if (paged || isFiltered()) {
+    if (paged || plate || since || until) {
       draw(visits.filter((visit) => rows.has(visit.id)));
     } else {
-      pushed = [...pushed, ...visits].slice(-4 * PAGE);
-      draw(visits, rush);
+      const fitting = visits.filter(
+        (visit) => (camera || visit.camera) === visit.camera && (outcome || visit.outcome) === visit.outcome,
+      );
+      pushed = [...pushed.filter((old) => !visits.some(({ id }) => id === old.id)), ...fitting].slice(-4 * PAGE);
+      draw(fitting, rush);
     }
     searchSoon(); // for the count, and for what only the node can match
   }
@@ -110,14 +133,26 @@ export async function visitsPage({ query, signal }) {
 
 function filterForm(query, cameras) {
   const outcomes = Object.entries(OUTCOMES).map(([value, [text]]) => [value, text]);
-  const element = h("form.card.filters", { role: "search" },
+  const element = h(
+    "form.card.filters",
+    { role: "search" },
     field("Plate", { ...PLATE_INPUT, type: "search", placeholder: "Any", value: query.get("plate") }),
-    choice("Match", "match", [["partial", "Contains"], ["similar", "Similar"], ["exact", "Exact"]], query.get("match")),
+    choice(
+      "Match",
+      "match",
+      [
+        ["partial", "Contains"],
+        ["similar", "Similar"],
+        ["exact", "Exact"],
+      ],
+      query.get("match"),
+    ),
     choice("Camera", "camera", [["", "All"], ...cameras.map(({ id }) => [id, id])], query.get("camera")),
     choice("Outcome", "outcome", [["", "All"], ...outcomes], query.get("outcome")),
     field("From", { name: "since", type: "datetime-local", value: query.get("since") }),
     field("Until", { name: "until", type: "datetime-local", value: query.get("until") }),
-    button("More filters", () => element.classList.add("open"))); // a phone shows only the plate at first
+    button("More filters", () => element.classList.add("open")),
+  ); // a phone shows only the plate at first
   element.classList.toggle("open", query.size > 0);
   return element;
 }
@@ -146,7 +181,9 @@ function follow(signal, onNews, onReset, onState) {
 function arrange(parent, children) {
   const wanted = new Set(children);
   for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
-  children.forEach((child, i) => parent.children[i] !== child && parent.insertBefore(child, parent.children[i] ?? null));
+  children.forEach(
+    (child, i) => parent.children[i] !== child && parent.insertBefore(child, parent.children[i] ?? null),
+  );
 }
 
 function visitRow(visit, before, rush, onAllow) {
@@ -158,10 +195,17 @@ function visitRow(visit, before, rush, onAllow) {
     return image;
   }
   const why = [visit.name, reasonOf(visit), visit.corrected_by && `Read as ${visit.reading ?? "nothing"}`];
-  return h("article.visit", { "data-id": visit.id },
+  return h(
+    "article.visit",
+    { "data-id": visit.id },
     visit.scene_url ? picture("scene", visit.scene_url) : h("span.scene"),
-    h("div.read", h("a", { href: `#/visits/${visit.id}` }, plateOf(visit)), visit.plate_url && picture("crop", visit.plate_url)),
+    h(
+      "div.read",
+      h("a", { href: `#/visits/${visit.id}` }, plateOf(visit)),
+      visit.plate_url && picture("crop", visit.plate_url),
+    ),
     h("div.verdict", outcomeOf(visit), h("small", why.filter(Boolean).join(" · "))),
     h("div.where", when(visit.time), h("small", visit.camera)),
-    mayAllow(visit) && visit.reason === "not_listed" && button("Allow", () => onAllow(visit), "small"));
+    mayAllow(visit) && visit.reason === "not_listed" && button("Allow", () => onAllow(visit), "small"),
+  );
 }

@@ -6,7 +6,10 @@ const MAX_CORNERS = 64;
 const SHORTEST_DRAG = 0.04;
 
 export function zoneCanvas(onArrow) {
-  const outline = svg("polygon.zone"), arrow = svg("path.arrow"), corners = svg("g"), seen = svg("g.seen");
+  const outline = svg("polygon.zone"),
+    arrow = svg("path.arrow"),
+    corners = svg("g"),
+    seen = svg("g.seen");
   const element = svg("svg", { preserveAspectRatio: "none", visibility: "hidden" }, outline, arrow, seen, corners);
   const canvas = { element, tool: null, zone: { polygon: [], direction: "any" }, setZone, useTool, showPlates };
   let [width, height] = [1, 1];
@@ -15,11 +18,14 @@ export function zoneCanvas(onArrow) {
 
   const inPixels = ([x, y]) => [x * width, y * height];
   const pointOf = (event) => {
-    const box = element.getBoundingClientRect(), fraction = (value) => Number(Math.min(Math.max(value, 0), 1).toFixed(4));
+    const box = element.getBoundingClientRect(),
+      fraction = (value) => Number(Math.min(Math.max(value, 0), 1).toFixed(4));
     return [fraction((event.clientX - box.left) / box.width), fraction((event.clientY - box.top) / box.height)];
   };
   const cornerAt = (event) => {
-    const [x, y] = pointOf(event), box = element.getBoundingClientRect(), reach = event.pointerType === "touch" ? 24 : 14;
+    const [x, y] = pointOf(event),
+      box = element.getBoundingClientRect(),
+      reach = event.pointerType === "touch" ? 24 : 14;
     return canvas.zone.polygon.findIndex(([cx, cy]) => Math.hypot((cx - x) * box.width, (cy - y) * box.height) < reach);
   };
 
@@ -42,10 +48,17 @@ export function zoneCanvas(onArrow) {
       draw();
     }
     const letter = (13 * width) / (element.clientWidth || width);
-    fill(seen, plates.map(({ box: [x, y, w, h], text }) => [
-      svg("rect", { x, y, width: w, height: h }),
-      svg("text", { x, y: Math.max(letter, y - letter / 2), "font-size": letter }, [text, `${w} px`].filter(Boolean).join(" · ")),
-    ]));
+    fill(
+      seen,
+      plates.map(({ box: [x, y, w, h], text }) => [
+        svg("rect", { x, y, width: w, height: h }),
+        svg(
+          "text",
+          { x, y: Math.max(letter, y - letter / 2), "font-size": letter },
+          [text, `${w} px`].filter(Boolean).join(" · "),
+        ),
+      ]),
+    );
   }
 
   function draw() {
@@ -57,9 +70,13 @@ export function zoneCanvas(onArrow) {
   }
 
   function arrowEnds(points) {
-    const { direction } = canvas.zone, way = Array.isArray(direction) ? direction : ARROWS[direction];
+    const { direction } = canvas.zone,
+      way = Array.isArray(direction) ? direction : ARROWS[direction];
     if (!way) return null;
-    const middle = points.length > 2 ? [0, 1].map((i) => points.reduce((sum, p) => sum + p[i], 0) / points.length) : inPixels([0.5, 0.5]);
+    const middle =
+      points.length > 2
+        ? [0, 1].map((i) => points.reduce((sum, p) => sum + p[i], 0) / points.length)
+        : inPixels([0.5, 0.5]);
     return [-1, 1].map((side) => middle.map((value, i) => value + (side * way[i] * height) / 8 / Math.hypot(...way)));
   }
 
