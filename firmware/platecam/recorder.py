@@ -1,6 +1,5 @@
 """Takes events off the frame loop's hands: encodes their pictures, stores them, and only then prints them."""
 
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 MAX_WAITING = 5000  # events, behind a disk or a terminal that does not answer
 MAX_FRAMES_WAITING = 8
 MAX_PICTURES_WAITING = 32
-GATE_FIRST_S = 0.005  # leaves the processor to the pulse, which was decided on the same frame
 
 
 class Recorder:
@@ -46,8 +44,6 @@ class Recorder:
         event, frame = item
         record = Record(event)
         if frame:
-            if self._threaded and self._encoder.waiting < 2:
-                time.sleep(GATE_FIRST_S)
             record.scene = self._jpeg.scene_jpeg(frame)
             if crop := "box" in event and self._jpeg.plate_crop(frame, event["box"]):
                 event["plate_crop"], record.plate = crop, self._jpeg.plate_jpeg(frame, crop)

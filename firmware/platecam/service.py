@@ -35,6 +35,7 @@ from platecam.vitals import Vitals
 
 TURN_S = 0.2  # the longest wait for a frame before the loop sees to its other duties
 MANUAL_GAP_S = 0.5
+GATE_FIRST_S = 0.004  # after a grant the loop leaves its core and the interpreter to the pulse; far less than a frame
 SWITCH_S = 0.0002  # how long a busy background thread may keep the interpreter from the frame loop
 
 
@@ -138,6 +139,7 @@ class Service:
     def _open_for(self, entry: Entry, frame: Frame) -> None:
         if self.driver:
             self.driver.open(entry, frame.at)
+            time.sleep(GATE_FIRST_S)
 
     def _open_manually(self, by: str, command: str) -> None:
         """Called on a link's thread."""

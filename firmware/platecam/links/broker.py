@@ -8,11 +8,14 @@ from urllib.parse import unquote, urlsplit
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from platecam.config import Endpoint
 from platecam.links.errors import LinkError, Refused, Unreachable
 from platecam.links.tls import tls_context
+from platecam.protocol import MAX_DOWNLINK_BYTES
 from platecam.urls import public
 
 KEEPALIVE_S = 15
@@ -112,7 +115,9 @@ class Broker:
         try:
             port = self._url.port or (8883 if self._tls else 1883)
             if self._v5:
-                client.connect(self._url.hostname or "", port, KEEPALIVE_S, clean_start=True)
+                limits = Properties(PacketTypes.CONNECT)
+                limits.MaximumPacketSize = MAX_DOWNLINK_BYTES + 1024  # the broker then withholds larger ones
+                client.connect(self._url.hostname or "", port, KEEPALIVE_S, clean_start=True, properties=limits)
             else:
                 client.connect(self._url.hostname or "", port, KEEPALIVE_S)
         except OSError as error:
