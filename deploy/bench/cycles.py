@@ -35,12 +35,25 @@ def _for_assembler(text: str) -> str:
     return re.sub(r"^blx? \.", "b .", text)
 
 
+def _one_by_one(text: str) -> list[str]:
+    """llvm-mca cannot price 32-bit ARM's loads and stores of register lists, so each register gets its own."""
+    match = re.fullmatch(r"(v?)(push|pop|ldm|stm)\S* .*\{(.*)\}", text)
+    if not match:
+        return [text]
+    verb = match[1] + ("ldr" if match[2] in ("pop", "ldm") else "str")
+    return [f"{verb} {register.replace('pc', 'lr')}, [sp]" for register in match[3].split(", ")]
+
+
 def price(target: Target, blocks: list[list[Instruction]], repeats: int) -> np.ndarray:
     """Cycles per run of each block, when it runs `repeats` times on end from an empty pipeline."""
     lines = [
         line
         for block in blocks
-        for line in ("# LLVM-MCA-BEGIN", *(_for_assembler(each.text) for each in block), "# LLVM-MCA-END")
+        for line in (
+            "# LLVM-MCA-BEGIN",
+            *(one for each in block for one in _one_by_one(_for_assembler(each.text))),
+            "# LLVM-MCA-END",
+        )
     ]
     options = f"-mtriple={target.triple}", f"-mcpu={target.cpu}", f"-mattr={target.features}"
     views = f"-iterations={repeats}", "-instruction-info=0", "-resource-pressure=0"

@@ -45,7 +45,7 @@ def _clear(layer: Record, activations: U8) -> None:
 
 @kernel
 def _convolve(model: Record, index: int, is_last: bool, source: U8, target: U8, out_q8: I32) -> int:
-    """Two or four neighbouring outputs share each load of weights. An output row is 1 or a multiple of 4 wide."""
+    """Where they fit, four neighbouring outputs share each load of weights. A row has 1 output or a multiple of 4."""
     layer = model.layers[index]
     following = model.layers[index if is_last else index + 1]
     pad_x, pad_y = (0, 0) if is_last else (np.int64(following.pad_x), np.int64(following.pad_y))
@@ -60,23 +60,23 @@ def _convolve(model: Record, index: int, is_last: bool, source: U8, target: U8, 
         channel = layer.first_channel + group
         bias = load(model.biases, channel, DOT_LANES)
         for y in range(layer.out_height):
-            for x in range(0, layer.out_width, 4 if four_sums_fit() else 2):
+            for x in range(0, layer.out_width, 4 if four_sums_fit() else 1):
                 a = b = c = d = bias
                 weight = layer.first_weight + group * layer.kernel_height * span
                 for dy in range(layer.kernel_height):
                     start = (y * layer.stride_y + dy) * row_bytes + x * hop
                     for quad in range(span >> 2):
-                        i, block = start + 4 * quad, load(weights, weight + 64 * quad, 64)
-                        a = dot4(a, load(source, i, 4), block)
-                        b = dot4(b, load(source, i + hop, 4), block)
+                        i, block = start + 4 * quad, weight + 64 * quad
+                        a = dot4(a, source, i, weights, block)
                         if four_sums_fit():
-                            c = dot4(c, load(source, i + 2 * hop, 4), block)
-                            d = dot4(d, load(source, i + 3 * hop, 4), block)
+                            b = dot4(b, source, i + hop, weights, block)
+                            c = dot4(c, source, i + 2 * hop, weights, block)
+                            d = dot4(d, source, i + 3 * hop, weights, block)
                     weight += DOT_LANES * span
                 out = ((y + pad_y) * (layer.out_width + 2 * pad_x) + x + pad_x) * layer.outputs + group
                 _finish(model, channel, a, is_last, target, out_q8, out)
-                _finish(model, channel, b, is_last, target, out_q8, out + out_hop)
                 if four_sums_fit():
+                    _finish(model, channel, b, is_last, target, out_q8, out + out_hop)
                     _finish(model, channel, c, is_last, target, out_q8, out + 2 * out_hop)
                     _finish(model, channel, d, is_last, target, out_q8, out + 3 * out_hop)
     return layer.out_height * layer.out_width * layer.outputs * layer.kernel_height * span

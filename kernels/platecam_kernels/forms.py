@@ -31,3 +31,9 @@ class Operation:
             triple, _, features = context.codegen().magic_tuple()
             self.define(builder.module, triple, features).linkage = "linkonce_odr"
         return builder.call(builder.module.globals[self._name], args)
+
+
+def constant(name: str, values: dict[str, int]) -> Operation:
+    """A number that depends on the processor. Code that it switches off is dropped."""
+    number = ir.IntType(64)
+    return Operation(name, number, (), {trait: lambda _, n=value: number(n) for trait, value in values.items()})

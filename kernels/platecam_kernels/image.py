@@ -6,7 +6,7 @@ import numpy as np
 
 from platecam_kernels.fixed import at
 from platecam_kernels.jit import U8, inline, kernel
-from platecam_kernels.simd import cast, load, pair_sums, store
+from platecam_kernels.simd import byte_pair_sums, load, store
 
 
 class Image(NamedTuple):
@@ -62,13 +62,11 @@ def _halve(source: Image, target: Image) -> None:
     for y in range(target.height):
         upper, out = 2 * y * source.stride, y * target.stride
         lower = upper + source.stride
-        if target.width >= 16:
-            for chunk in range(0, target.width, 16):
-                x = min(chunk, target.width - 16)  # the last vector overlaps the one before
-                both = cast(load(pixels, upper + 2 * x, 32), np.uint16) + cast(
-                    load(pixels, lower + 2 * x, 32), np.uint16
-                )
-                store(target.pixels, out + x, (pair_sums(both) + 2) >> 2)
+        if target.width >= 32:
+            for chunk in range(0, target.width, 32):
+                x = min(chunk, target.width - 32)  # the last vector overlaps the one before
+                sums = byte_pair_sums(load(pixels, upper + 2 * x, 64)) + byte_pair_sums(load(pixels, lower + 2 * x, 64))
+                store(target.pixels, out + x, (sums + 2) >> 2)
         else:
             for x in range(target.width):
                 total = 2

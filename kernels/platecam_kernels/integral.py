@@ -93,3 +93,10 @@ def rectangle_sums(tables: U16, corner: int, across: int, down: int) -> Vec:
     """The same for 32 neighbouring rectangles."""
     lower = load(tables, corner + down + across, 32) - load(tables, corner + down, 32)
     return lower - load(tables, corner + across, 32) + load(tables, corner, 32)
+
+
+@inline
+def wide_rectangle_sums(tables: U16, corner: int, across: int, down: int) -> Vec:
+    """The same for 16, in int32 lanes."""
+    lower = load(tables, corner + down + across, 16) - load(tables, corner + down, 16)
+    return cast(lower - load(tables, corner + across, 16) + load(tables, corner, 16), np.int32)

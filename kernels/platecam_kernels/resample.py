@@ -6,6 +6,9 @@ from platecam_kernels.fixed import at, clamp, round_shift
 from platecam_kernels.image import Image, Pyramid, octave_image, top_octave
 from platecam_kernels.jit import inline, kernel
 from platecam_kernels.quads import Quad, extent
+from platecam_kernels.simd import Vec, cast, lane_numbers, maximum, minimum, pairs_at, store
+
+_LANES = 16
 
 
 @inline
@@ -21,6 +24,30 @@ def bilinear(image: Image, x_q8: int, y_q8: int) -> int:
     return upper * (256 - fy) + lower * fy  # type: ignore[return-value]
 
 
+@inline
+def _bilinears(image: Image, xs_q8: Vec, ys_q8: Vec) -> Vec:
+    """The same for a vector of places, in an image of at least 2x2 pixels."""
+    xs_q8, ys_q8 = minimum(maximum(xs_q8, 0), image.width - 1 << 8), minimum(maximum(ys_q8, 0), image.height - 1 << 8)
+    columns, rows = minimum(xs_q8 >> 8, image.width - 2), minimum(ys_q8 >> 8, image.height - 2)
+    fx, fy = cast(xs_q8 - (columns << 8), np.uint16), ys_q8 - (rows << 8)
+    offsets = rows * image.stride + columns
+    upper = _blend(pairs_at(image.pixels, 0, offsets), fx)
+    return (upper << 8) + (_blend(pairs_at(image.pixels, image.stride, offsets), fx) - upper) * fy
+
+
+@inline
+def _blend(pairs: Vec, share_q8: Vec) -> Vec:
+    """The result is under 2^16, so wrapping on the way does no harm."""
+    return cast((pairs << 8) + ((pairs >> 8) - (pairs & 255)) * share_q8, np.int32)
+
+
+@inline
+def _along(start_q24: int, step_q24: int) -> Vec:
+    """start + lane * step, in Q8. The low 16 bits are added apart, so that 32-bit lanes are exact."""
+    lanes = lane_numbers(np.int32, _LANES)
+    return lanes * (step_q24 >> 16) + (start_q24 >> 16) + (lanes * (step_q24 & 0xFFFF) + (start_q24 & 0xFFFF) >> 16)
+
+
 @kernel
 def sample_quad(pyramid: Pyramid, quad: Quad, patch: Image) -> None:
     """Stretches `quad` over `patch`, from the finest octave on which a patch pixel is under 1.6 pixels wide."""
@@ -30,6 +57,7 @@ def sample_quad(pyramid: Pyramid, quad: Quad, patch: Image) -> None:
     while octave < top and step_q8 >> octave > 410:
         octave += 1
     image = octave_image(pyramid, octave)
+    in_vectors = patch.width >= _LANES and min(image.width, image.height) > 1 and image.height * image.stride < 1 << 31
     per_column_q24, per_row_q24 = (1 << 24) // patch.width, (1 << 24) // patch.height
     for y in range(patch.height):
         v_q16 = ((2 * y + 1) * per_row_q24) >> 9
@@ -37,10 +65,15 @@ def sample_quad(pyramid: Pyramid, quad: Quad, patch: Image) -> None:
         dx_q24 = (((quad[2] << 16) + (quad[4] - quad[2]) * v_q16 - x_q24) >> 8) * per_column_q24 >> 16 + octave
         dy_q24 = (((quad[3] << 16) + (quad[5] - quad[3]) * v_q16 - y_q24) >> 8) * per_column_q24 >> 16 + octave
         x_q24, y_q24 = (x_q24 >> octave) + (dx_q24 >> 1) - (1 << 23), (y_q24 >> octave) + (dy_q24 >> 1) - (1 << 23)
-        for x in range(patch.width):
-            patch.pixels[at(y * patch.stride + x)] = round_shift(bilinear(image, x_q24 >> 16, y_q24 >> 16), 16)
-            x_q24 += dx_q24
-            y_q24 += dy_q24
+        if in_vectors:
+            for chunk in range(0, patch.width, _LANES):
+                x = min(chunk, patch.width - _LANES)  # the last vector overlaps the one before
+                xs_q8, ys_q8 = _along(x_q24 + x * dx_q24, dx_q24), _along(y_q24 + x * dy_q24, dy_q24)
+                store(patch.pixels, y * patch.stride + x, (_bilinears(image, xs_q8, ys_q8) + (1 << 15)) >> 16)
+        else:
+            for x in range(patch.width):
+                level_q16 = bilinear(image, x_q24 + x * dx_q24 >> 16, y_q24 + x * dy_q24 >> 16)
+                patch.pixels[at(y * patch.stride + x)] = round_shift(level_q16, 16)
 
 
 @kernel

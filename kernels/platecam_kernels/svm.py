@@ -6,7 +6,7 @@ nodes share the rest, so a glyph's distance to each is computed once.
 
 import numpy as np
 
-from platecam_kernels.dot import DOT_LANES, dot4
+from platecam_kernels.dot import DOT_LANES, dot16
 from platecam_kernels.fixed import at, softplus_q8
 from platecam_kernels.glyphs import GLYPH_SIZE
 from platecam_kernels.jit import I16, I32, U8, Record, kernel
@@ -26,12 +26,10 @@ def distances(model: Record, glyph: U8, first: int, end: int, squares: I32) -> N
     for i in range(GLYPH_SIZE):
         own += np.int64(glyph[i]) ** 2
     for block in range(first // DOT_LANES, (end + DOT_LANES - 1) // DOT_LANES):
-        even = odd = zeros(np.int32, DOT_LANES)
-        for i in range(0, GLYPH_SIZE, 8):
-            start = (block * GLYPH_SIZE + i) * DOT_LANES
-            even = dot4(even, load(glyph, i, 4), load(model.vectors, start, 64))
-            odd = dot4(odd, load(glyph, i + 4, 4), load(model.vectors, start + 64, 64))
-        store(squares, block * DOT_LANES, load(model.norms, block * DOT_LANES, DOT_LANES) + own - ((even + odd) << 1))
+        sums = zeros(np.int32, DOT_LANES)
+        for i in range(0, GLYPH_SIZE, 16):
+            sums = dot16(sums, glyph, i, model.vectors, (block * GLYPH_SIZE + i) * DOT_LANES)
+        store(squares, block * DOT_LANES, load(model.norms, block * DOT_LANES, DOT_LANES) + own - (sums << 1))
 
 
 @kernel

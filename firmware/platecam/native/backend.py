@@ -5,12 +5,16 @@ from typing import Any
 from llvmlite import binding, ir
 
 from platecam.native.targets import Target
-from platecam_kernels.dot import DOT4, FOUR_SUMS_FIT
+from platecam_kernels.dot import DOT4, DOT16, FOUR_SUMS_FIT
+from platecam_kernels.lookup import LOOK_UP
+from platecam_kernels.simd import LANES_THAT_PAY, MASK_BITS
+
+binding.initialize_all_targets()
+binding.initialize_all_asmprinters()
+binding.set_option("", "-unroll-runtime=false")  # the hot loops fill the registers as they are written
 
 
 def _machine(target: Target) -> Any:
-    binding.initialize_all_targets()
-    binding.initialize_all_asmprinters()
     return binding.Target.from_triple(target.triple).create_target_machine(
         target.cpu, target.features, opt=3, reloc="pic", codemodel="default"
     )
@@ -24,7 +28,7 @@ def _for_target(module: Any, machine: Any) -> Any:
 def engine_object(bitcode: bytes, target: Target, exports: dict[str, str]) -> bytes:
     """`exports` maps each entry to its symbol. Everything else becomes local."""
     machine, forms = _machine(target), ir.Module()
-    for operation in (DOT4, FOUR_SUMS_FIT):
+    for operation in (DOT4, DOT16, FOUR_SUMS_FIT, LANES_THAT_PAY, LOOK_UP, MASK_BITS):
         operation.define(forms, target.triple, target.features)
     module = _for_target(binding.parse_bitcode(bitcode), machine)
     module.link_in(_for_target(binding.parse_assembly(str(forms)), machine))

@@ -9,7 +9,7 @@ class Target(NamedTuple):
     name: str
     triple: str
     cpu: str
-    features: str
+    features: str  # for LLVM, and for choosing among the forms in platecam_kernels.forms
     needs: tuple[str, ...] = ()  # NumPy's names for what a Linux machine must have to run it; none without Linux
 
     @property
@@ -22,7 +22,7 @@ _X86, _ARM64 = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 TARGETS = {
     target.name: target
     for target in (
-        Target("x86_64-avx512", _X86, "x86-64-v4", "+avx512vnni,-prefer-256-bit", ("AVX512_SKX", "AVX512VNNI")),
+        Target("x86_64-avx512", _X86, "x86-64-v4", "+avx2,+avx512vnni,-prefer-256-bit", ("AVX512_SKX", "AVX512VNNI")),
         Target("x86_64-avx2", _X86, "haswell", "+avx2", ("AVX2", "FMA3")),
         Target("x86_64", _X86, "x86-64-v2", "+ssse3", ("SSE42", "POPCNT")),
         Target("cortex-a76", _ARM64, "cortex-a76", "+dotprod", ("ASIMD", "ASIMDDP")),
