@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from platecam_kernels.digest import source_digest
 
-U8, U16 = NDArray[np.uint8], NDArray[np.uint16]
-I16, I32 = NDArray[np.int16], NDArray[np.int32]
+U8 = NDArray[np.uint8]
+U16 = NDArray[np.uint16]
+I16 = NDArray[np.int16]
+I32 = NDArray[np.int32]
 Record = Any  # one element of a structured array; in compiled code, a pointer
 
 OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

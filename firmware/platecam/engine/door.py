@@ -84,9 +84,8 @@ def platecam_step(
     pyramid = Pyramid(frame, buffers.halvings)
     build_pyramid(pyramid)
     lap(timer, PYRAMID)
-    readers = Readers(
-        np.int64(state.settings.reader), record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser
-    )  # type: ignore[arg-type]
+    choice: Any = np.int64(state.settings.reader)
+    readers = Readers(choice, record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser)
     count = (
         read_still(state, buffers, readers, pyramid, result, timer)
         if still

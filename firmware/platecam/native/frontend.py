@@ -57,7 +57,8 @@ def engine_module() -> Any:
 
     entries = ir.Module()
     libraries = [_c_entry(entries, *signature) for signature in ENTRIES]
-    module, names = binding.parse_assembly(str(entries)), {}
+    module = binding.parse_assembly(str(entries))
+    names: dict[str, str] = {}
     for library in libraries:  # the list grows as callees are found
         libraries += [other for other in dict.fromkeys(library._linking_libraries) if other not in libraries]
         names |= {each.name: library.name for each in library.get_defined_functions() if each.name.startswith("_ZN")}
