@@ -7,6 +7,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).parents[2]))
 
+from board.supervisor import Supervisor  # noqa: E402
 from deploy.bench import emulator  # noqa: E402
 from platecam.native.targets import TARGETS  # noqa: E402
 from platecam_train.synth.clip import gate_clip  # noqa: E402
@@ -21,6 +22,13 @@ def pytest_runtest_call():
         if os.environ.get("CI") == "true":
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def systemd(tmp_path):
+    supervisor = Supervisor(tmp_path)
+    yield supervisor
+    supervisor.close()
 
 
 @pytest.fixture(scope="session")

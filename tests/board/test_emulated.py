@@ -8,7 +8,6 @@ from platecam.engine.library import library
 from platecam.native.targets import TARGETS
 from platecam_models.formats import ALPHABET
 
-
 IN_VIEW = 26  # a frame that shows the whole plate
 
 

@@ -1,0 +1,34 @@
+"""platecam installed outside the checkout, with only the dependencies that it declares."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from deploy.bench.emulator import HERE, output_of, tool
+from platecam.engine.library import library
+
+CHECKOUT = HERE.parents[1]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_runs(source, tmp_path, monkeypatch):
+    if source == "git" and not (CHECKOUT / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    library()  # the same source finds the same library in the cache
+    for name in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    output_of(sys.executable, "-m", "venv", "--without-pip", "venv")
+    if source == "wheel":
+        output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", CHECKOUT)
+        (wanted,) = tmp_path.glob("*.whl")
+    else:
+        tool("git")
+        wanted = f"git+{CHECKOUT.as_uri()}"
+    output_of(sys.executable, "-m", "pip", "--python", "venv", "install", "--no-compile", wanted)
+    demo = subprocess.run(["venv/bin/platecam", "demo"], capture_output=True, text=True)
+    assert demo.returncode == 0 and "1 let in, 1 refused" in demo.stdout, demo.stdout + demo.stderr
+    place = output_of("venv/bin/python", "-c", "import platecam; print(platecam.__file__)")
+    assert os.fsdecode(place).startswith(str(tmp_path))
