@@ -72,7 +72,7 @@ def assert_back_on(good, systemd):
     assert not (systemd.root / "opt/platecam/fallback").is_symlink()
 
 
-def test_one_command_installs_a_service_that_starts_and_feeds_the_watchdog(systemd, bundles):
+def test_one_command_installs_a_service_that_feeds_the_watchdog_and_spares_the_card(systemd, bundles):
     done, root = run(systemd.admin(bundles("good"))), systemd.root
     assert done.returncode == 0 and "site.toml" in done.stdout, done.stderr
     groups = {line.split(":")[0]: line.split(":") for line in (root / "etc/group").read_text().splitlines()}
@@ -87,6 +87,9 @@ def test_one_command_installs_a_service_that_starts_and_feeds_the_watchdog(syste
     assert systemd.restart(), systemd.log.read_text()
     wait_for(lambda: len(systemd.notes) >= 4, 120)
     assert systemd.notes[:4] == ["READY=1", "WATCHDOG=1", "WATCHDOG=1", "WATCHDOG=1"]
+    written = {path: path.stat().st_mtime_ns for path in (root / "var").rglob("*")}
+    wait_for(lambda: len(systemd.notes) >= 7, 120)
+    assert written and written == {path: path.stat().st_mtime_ns for path in (root / "var").rglob("*")}
     systemd.stop()
     assert systemd.notes[-2:] == ["STOPPING=1", "status 0"]
 

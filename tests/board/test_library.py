@@ -91,6 +91,16 @@ def test_the_jit_is_used_when_asked_for_or_where_no_library_can_be_made(built):
     assert use_engine(FAKE_JIT, PATH="").stderr == "JIT\n"  # no linker
 
 
+def test_a_user_without_a_home_gets_no_cache_in_the_working_folder(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("PLATECAM_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
+    with pytest.raises(OSError):
+        cache.made_once("new", lambda: b"code")
+    assert os.listdir() == []
+
+
 def test_of_several_that_want_a_file_at_once_one_makes_it(built):
     made, results, together = [], [], threading.Barrier(4)
 

@@ -27,6 +27,8 @@ def stamped(symbol: str) -> str:
 
 def folder() -> Path:
     users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "platecam")
+    if not users.is_absolute():  # a user with no home has no cache: code is never loaded from the working folder
+        users = Path(os.devnull)
     return Path(os.environ.get("PLATECAM_CACHE") or users, stamp()).absolute()
 
 
