@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.jit import inline, kernel
+from platecam_kernels.jit import I32, inline, kernel
 from platecam_kernels.simd import bit_length
 
 _STEPS = np.arange(257) / 256
@@ -45,6 +45,21 @@ def log_q8(value: int) -> int:
     """The natural logarithm of a value in [1, 2^54), within 1.5 LSB."""
     exponent = bit_length(value) - 1
     return round_shift(exponent * _LOG2_Q16 + _LOG_Q16[at(((value << 8) >> exponent) & 255)], 8)
+
+
+@kernel
+def weigh_q8(weights_q12: I32, cues_q8: I32) -> int:
+    """A logistic regression's logit, within 16 either way."""
+    total = 0
+    for i in range(len(cues_q8)):
+        total += np.int64(weights_q12[i]) * cues_q8[i]
+    return clamp(total >> 12, -16 * 256, 16 * 256)
+
+
+@kernel
+def both_q8(a_q8: int, b_q8: int) -> int:
+    """The logit that two things are both true: their odds against add up."""
+    return min(a_q8, b_q8) - softplus_q8(-abs(a_q8 - b_q8))
 
 
 @kernel

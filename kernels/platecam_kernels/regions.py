@@ -13,6 +13,8 @@ LEVELS, _LEVEL_STEP = 8, 23  # thresholds of 23, 46 ... 184, where the plate's g
 FIRST_ROW, END_ROW = TEXT_TOP - 2, TEXT_TOP + TEXT_HEIGHT + 2  # further out, the plate's rim would join everything
 MAX_PIECES, _MAX_SEEDS = 64, 255
 _LOWEST, _WIDEST, _SPLIT_FROM = TEXT_HEIGHT * 11 // 20, TEXT_HEIGHT + 3, TEXT_HEIGHT * 2 // 3
+_VALLEY = 11 * TEXT_HEIGHT  # in column darkness; lower: more touching characters split, more pieces to try
+_USUAL_WIDTH = TEXT_HEIGHT * 5 // 9
 _BEST_LEVEL, _RIM_LEVELS = 4, 7
 
 # Every descriptor is a sum over pixels, so joining two regions is adding.
@@ -164,13 +166,19 @@ def _split(strip: U8, region: Record, work: Record) -> None:
     cuts[0], count = region.left, 1
     peak, valley = np.int64(darkness[region.left]), -1
     for x in range(region.left + 1, region.right):
-        if valley >= 0 and darkness[x] > darkness[valley] + 16 * TEXT_HEIGHT:
+        if valley >= 0 and darkness[x] > darkness[valley] + _VALLEY:
             cuts[count], count, peak, valley = valley, count + 1, np.int64(darkness[x]), -1
         peak = max(peak, darkness[x])
-        if darkness[x] < (darkness[valley] if valley >= 0 else peak - 16 * TEXT_HEIGHT):
+        if darkness[x] < (darkness[valley] if valley >= 0 else peak - _VALLEY):
             valley = x
     cuts[count] = region.right
     for first in range(count):
+        left, right = np.int64(cuts[first]) + 1, np.int64(cuts[first + 1])
+        if right - left > _SPLIT_FROM + 2:  # a character that runs into the rim or the band, with no valley between
+            if first > 0:
+                _keep_columns(strip, left, left + _USUAL_WIDTH, region.level, work)
+            if first + 1 < count:
+                _keep_columns(strip, right - _USUAL_WIDTH, right, region.level, work)
         for last in range(first + 1, min(first + 3, count) + 1):
             left, right = np.int64(cuts[first]) + (first > 0), np.int64(cuts[last])
             if right - left < 3 or right - left > 2 * _WIDEST:

@@ -7,9 +7,9 @@ from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS
 
 _NEVER = 1 << 24
-_MAX_SETS = 64
+MAX_SETS = 96
 MAX_MARGIN_Q8 = 20 * 256
-_GAP_LIMIT_Q8 = 384  # the most that one gap in the wrong place can cost a format
+_GAP_LIMIT_Q8 = 512  # the most that one gap in the wrong place can cost a format
 
 # `labels` has a class or ABSENT per slot; `margins_q8` what the best text that differs in that slot costs more.
 TEXT = np.dtype(
@@ -20,9 +20,9 @@ TEXT = np.dtype(
 DECODER = np.dtype(
     [
         ("table", "i4", (MAX_SLOTS + 1, MAX_SLOTS + 1)),
-        ("best_q8", "i4", (MAX_SLOTS, _MAX_SETS)),
-        ("second_q8", "i4", (MAX_SLOTS, _MAX_SETS)),
-        ("best", "i1", (MAX_SLOTS, _MAX_SETS)),
+        ("best_q8", "i4", (MAX_SLOTS, MAX_SETS)),
+        ("second_q8", "i4", (MAX_SLOTS, MAX_SETS)),
+        ("best", "i1", (MAX_SLOTS, MAX_SETS)),
         ("sets", "i1", (MAX_SLOTS,)),
     ],
     align=True,

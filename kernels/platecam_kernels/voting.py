@@ -20,10 +20,12 @@ def harden(reading: Record, text: Record, vote_q8: int) -> None:
 
 @inline
 def _clash_q8(a: Record, b: Record) -> int:
-    least = _ALIGN_LIMIT_Q8
+    """How far two slots disagree on the character, given that both hold one."""
+    joint = own = other = 1 << 20
     for label in range(CLASSES):
-        least = min(least, a.costs_q8[label] + b.costs_q8[label])
-    return least
+        joint = min(joint, a.costs_q8[label] + b.costs_q8[label])
+        own, other = min(own, a.costs_q8[label]), min(other, b.costs_q8[label])
+    return min(joint - own - other, _ALIGN_LIMIT_Q8) + min(own + other, _ALIGN_LIMIT_Q8) // 4
 
 
 @inline
@@ -50,6 +52,7 @@ def merge(tally: Record, held_q8: int, vote: Record, weight_q8: int, limit_q8: i
                 cost_q8 = min(cost_q8, table[i + 1, j + 1] + _clash_q8(tally.slots[i], vote.slots[j]))
             table[i, j] = cost_q8
     i = j = merged.count = 0
+    forgotten_q8 = 256 * (40 if tally.count < MAX_SLOTS - 3 else 8)  # an outvoted slot goes, sooner when room is short
     while (i < tally.count or j < vote.count) and merged.count < MAX_SLOTS:
         both = i < tally.count and j < vote.count
         both = both and table[i, j] == table[i + 1, j + 1] + _clash_q8(tally.slots[i], vote.slots[j])
@@ -63,7 +66,7 @@ def merge(tally: Record, held_q8: int, vote: Record, weight_q8: int, limit_q8: i
         settle(slot)
         slot.gap_q8 = _blend(tally.slots[i].gap_q8 if old else 0, vote.slots[j].gap_q8 if new else 0, weight_q8)
         slot.mark_q8 = _blend(tally.slots[i].mark_q8 if old else 0, vote.slots[j].mark_q8 if new else 0, weight_q8)
-        merged.count += slot.costs_q8[cheapest(slot, CLASSES)] < 12 * 256  # an outvoted slot is forgotten
+        merged.count += slot.costs_q8[cheapest(slot, CLASSES)] < forgotten_q8
         i, j = i + old, j + new
     tally.count = merged.count
     for i in range(merged.count):

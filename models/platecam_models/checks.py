@@ -7,8 +7,8 @@ import numpy as np
 from platecam_models import layout
 from platecam_models.formats import ALPHABET
 
-_WINDOWS = np.array([(18, 12), (22, 15), (28, 19)])  # per scale, in cells
-_NETWORK_ENDS = ((32, 64, 1, 16), (24, 128, 32, 48))  # input height and width, output positions and channels
+WINDOWS = np.array([(18, 12), (22, 15), (28, 19)])  # per scale, in cells
+NETWORK_ENDS = ((32, 64, 1, 16), (24, 128, 32, 48))  # input height and width, output positions and channels
 
 
 def _within(name: str, values: object, low: object, high: object) -> None:
@@ -22,7 +22,7 @@ def _check_detector(detector: np.void) -> None:
     _within("stage_ends", cascade["stage_ends"], 0, layout.MAX_WEAK)
     _within("channel", cascade["weak"]["channel"], 0, 2)
     boxes = cascade["weak"]["boxes"].astype(int)
-    _within("boxes", boxes[..., :2] + boxes[..., 2:], 0, _WINDOWS[:, None])
+    _within("boxes", boxes[..., :2] + boxes[..., 2:], 0, WINDOWS[:, None])
 
 
 def _check_svm(svm: np.void) -> None:
@@ -49,7 +49,7 @@ def _check_networks(networks: np.void) -> None:
     _within("layer_count", count, 2, layout.MAX_LAYERS)
     _within("locator_layers", split, 1, count - 1)
     chains = networks["layers"][:split], networks["layers"][split:count]
-    for layers, (height, width, positions, outputs) in zip(chains, _NETWORK_ENDS, strict=True):
+    for layers, (height, width, positions, outputs) in zip(chains, NETWORK_ENDS, strict=True):
         shape = height, width, 1
         for layer in layers:
             shape = _check_layer(dict(zip(layer.dtype.names, layer.tolist(), strict=True)), shape)

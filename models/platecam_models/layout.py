@@ -6,8 +6,8 @@ MAX_WEAK, MAX_STAGES = 256, 16
 MAX_VECTORS, MAX_TERMS, MAX_NODES = 4608, 10240, 36
 MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 384 * 1024
 ACTIVATION_BYTES = 15 * 1024  # the largest padded input of any layer
-MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 64, 10
-CUES = 24
+MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 96, 10
+CUES, VOTE_CUES = 24, 12
 
 
 def _record(**fields: object) -> np.dtype:
@@ -46,8 +46,9 @@ SVM = _record(
     node_count="i4",
 )
 
-# Per reader, two logistic regressions on a reading's cues: that it is a whole plate, and that its text is right.
-CALIBRATION = _record(plate_q12=("i4", (3, CUES)), right_q12=("i4", (3, CUES)))
+# Per reader, three logistic regressions: that a reading is of a whole plate; that, if so, its text is right; and the
+# latter for a track's vote.
+CALIBRATION = _record(plate_q12=("i4", (3, CUES)), right_q12=("i4", (3, CUES)), vote_q12=("i4", (3, VOTE_CUES)))
 
 _LAYER_FIELDS = """height width channels pad_y pad_x kernel_height kernel_width stride_y stride_x
     out_height out_width outputs first_weight first_channel"""

@@ -31,7 +31,7 @@ def fill_formats(table: np.void, countries: Sequence[str]) -> None:
             cost, gaps = _FREE_LENGTH_COSTS[length], [0] * length
         else:
             odds = _FORMAT_ODDS * pattern.share / len(countries)
-            cost = -_TRUST * math.log(odds * math.prod(len(ALPHABET) / max(len(a), 8) for a in pattern.allowed))
+            cost = -_TRUST * math.log(odds * math.prod(len(ALPHABET) / max(len(a), 2) for a in pattern.allowed))
             gaps = [0] + [1 if separator else -1 for separator in pattern.separators[1:]]
         padding = [0] * (MAX_LENGTH - length)
         indices = [sets.setdefault(allowed, len(sets)) for allowed in pattern.allowed]

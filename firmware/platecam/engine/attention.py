@@ -2,7 +2,7 @@
 
 from platecam.engine.ballot import SURE_Q8, cast_vote, clear, is_another_plate
 from platecam.engine.recognise import Readers, is_clear_of_edges, is_whole, recognise
-from platecam.engine.records import MAX_PLATES, VOTE
+from platecam.engine.records import MAX_PLATES, SVM, VOTE
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import outline, place
 from platecam_kernels.image import Pyramid
@@ -14,17 +14,22 @@ _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case anothe
 
 
 @kernel
-def most_worthy(tracks: Record, pyramid: Pyramid) -> int:
-    """The track that has waited longest and is in full view, with a head start for known plates; or -1."""
+def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
+    """The track that has waited longest and is in full view, with a head start for known plates; or -1.
+
+    When `thrifty`, what has been refused as a plate before must wait.
+    """
     best, best_claim = -1, -(1 << 30)
     for i in range(MAX_PLATES):
         track = tracks.items[i]
         if track.alive and track.wait <= 0 and (track.unseen == 0 or (track.id and track.unseen % 3 == 2)):
             claim = -256 * track.wait + min(track.score_q8, 1024) + (1024 if track.id else -256 * track.failures)
-            quad = (
-                outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)
-            )  # its length is not known yet
-            if claim > best_claim and is_clear_of_edges(pyramid, quad, track.rows):
+            quad = outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)  # of unknown length
+            if (
+                claim > best_claim
+                and not (thrifty and track.failures > 1 and track.id == 0)
+                and is_clear_of_edges(pyramid, quad, track.rows)
+            ):
                 best, best_claim = i, claim
     return best
 
@@ -38,7 +43,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         track.failures = min(track.failures + 1, 8)
         velocity_q8 = track.filter.velocity_q8
         moving = abs(velocity_q8[0]) + abs(velocity_q8[1]) > 256
-        track.wait = min(1 << track.failures - 1, 4 if moving or track.id else 25)
+        track.wait = min(1 << track.failures - 1, 4 if track.id else 8 if moving else 64)
         return
     if _is_followed_already(tracks, index, finding):
         track.alive = 0
@@ -58,7 +63,8 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     if whole:
         cast_vote(ballot, finding, readers)
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0
-        track.wait = _RECHECK_FRAMES if known else min(1 + ballot.votes // 4, _RECHECK_FRAMES // 2)
+        pause = 1 if readers.choice == SVM or finding.logit_q8 > 3 * 256 else 3  # a nearer view will be a better one
+        track.wait = _RECHECK_FRAMES if known else min(pause + ballot.votes // 8 + ballot.safe, _RECHECK_FRAMES // 2)
     lap(timer, VOTE)
 
 

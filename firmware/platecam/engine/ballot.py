@@ -4,71 +4,90 @@ import numpy as np
 
 from platecam.engine.recognise import Readers
 from platecam.engine.records import SVM
-from platecam_kernels.fixed import clamp, log_q8, softplus_q8
+from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, softplus_q8, weigh_q8
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.readings import READING
 from platecam_kernels.syntax import TEXT, decode, text_signature
 from platecam_kernels.voting import harden, merge
+from platecam_models.layout import VOTE_CUES
 
 _REMEMBERED = 16
 BALLOT = np.dtype(
-    [("signatures", "i8", (_REMEMBERED,)), ("logits_q8", "i4", (_REMEMBERED,))]
+    [("signatures", "i8", (_REMEMBERED,)), ("right_q8", "i4", (_REMEMBERED,)), ("plate_q8", "i4", (_REMEMBERED,))]
     + [(name, "i4") for name in ("votes", "agreeing", "logit_q8", "held_q8", "safe")]
-    + [("tally", READING), ("text", TEXT)],
+    + [("cues", "i4", (VOTE_CUES,)), ("tally", READING), ("text", TEXT)],
     align=True,
 )
-_PLAIN_VOTE_Q8 = 6 * 256  # more than any format's worth, so that formats only break ties
+_PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
-SURE_Q8 = 7 * 256  # no more frames are read at this confidence
+_HOPELESS_Q8 = -2 * 256  # a reading less likely than this to be right gets no plain vote
+SURE_Q8 = 1350  # no more frames are read at this confidence
 _SAFE_Q8, _SAFE_AT_LAST_Q8 = 1000, 560  # higher: fewer wrong plates, more missed and later ones
 _PATIENCE = 8  # votes over which the first falls to the second
+_NONE_Q8 = -8 * 256
 
 
 @kernel
 def clear(ballot: Record) -> None:
     ballot.votes = ballot.agreeing = ballot.held_q8 = ballot.safe = ballot.tally.count = ballot.text.length = 0
-    ballot.logit_q8 = -16 * 256
+    ballot.logit_q8 = _NONE_Q8
 
 
 @kernel
 def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
     """The SVM reader's vote is one plain vote per position. The others add their costs, less so when in doubt."""
-    ballot.signatures[ballot.votes % _REMEMBERED] = text_signature(finding.text, finding.reading.count)
-    ballot.logits_q8[ballot.votes % _REMEMBERED] = finding.logit_q8
-    ballot.votes += 1
+    if readers.choice == SVM and finding.logit_q8 < _HOPELESS_Q8:
+        return
+    latest = ballot.votes % _REMEMBERED
+    ballot.signatures[latest] = text_signature(finding.text, finding.reading.count)
+    ballot.right_q8[latest], ballot.plate_q8[latest] = finding.right_q8, finding.plate_q8
+    ballot.votes = ballot.votes + 1 if ballot.votes < 1 << 30 else _REMEMBERED + 1
     weight_q8, limit_q8 = 256, _PLAIN_VOTE_Q8
     if readers.choice == SVM:
         harden(finding.reading, finding.text, _PLAIN_VOTE_Q8)
     else:
-        weight_q8 = clamp(160 + finding.logit_q8 // 8, 64, 256)
+        weight_q8 = clamp(112 + finding.logit_q8 // 6, 24, 256)
         limit_q8 = _VOTE_LIMIT_Q8 * weight_q8 >> 8
     merge(ballot.tally, ballot.held_q8, finding.reading, weight_q8, limit_q8, readers.work.aligner)
     ballot.held_q8 = min(ballot.held_q8 + limit_q8, 1 << 20)
     decode(readers.models.formats, ballot.tally, readers.work.decoder, ballot.text)
-    _judge(ballot)
+    _judge(ballot, readers)
 
 
 @inline
-def _judge(ballot: Record) -> None:
-    """Frames of one car share their faults, so agreement adds only the logarithm of its count to the best frame."""
-    winner = text_signature(ballot.text, ballot.tally.count) if ballot.text.length else -1
-    for_q8, ballot.agreeing = _support(ballot, winner)
-    against_q8 = -16 * 256
-    for i in range(min(ballot.votes, _REMEMBERED)):
+def _judge(ballot: Record, readers: Readers) -> None:
+    """Frames of one car share their faults, so the cues let a count of votes weigh only as its root or logarithm."""
+    text, cues, votes = ballot.text, ballot.cues, min(ballot.votes, _REMEMBERED)
+    winner = text_signature(text, ballot.tally.count) if text.length else -1
+    ballot.agreeing, best_q8, total_q8, plate_q8 = _support(ballot, winner)
+    rival_q8 = 0
+    for i in range(votes):
         if ballot.signatures[i] != winner:
-            against_q8 = max(against_q8, _support(ballot, ballot.signatures[i])[0])
-    ballot.logit_q8 = max(-16 * 256, min(for_q8 - softplus_q8(against_q8), ballot.text.margin_q8))
-    needed_q8 = _SAFE_Q8 - (_SAFE_Q8 - _SAFE_AT_LAST_Q8) * min(ballot.votes - 2, _PATIENCE) // _PATIENCE
+            rival_q8 = max(rival_q8, _support(ballot, ballot.signatures[i])[2])
+    cues[0] = 256
+    cues[1] = text.margin_q8 * 16 // isqrt(votes << 8)
+    cues[2] = min(text.margin_q8, 5 * 256)
+    cues[3] = best_q8
+    cues[4] = log_q8(1 + ballot.agreeing)
+    cues[5] = log_q8(256 + total_q8) - log_q8(256)
+    cues[6] = log_q8(256 + rival_q8) - log_q8(256)
+    cues[7] = max(readers.models.formats.patterns[text.pattern].cost_q8, -3 * 256)
+    cues[8] = log_q8(votes)
+    right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
+    ballot.logit_q8 = both_q8(plate_q8 + cues[4] // 2, right_q8)
+    needed_q8 = _SAFE_Q8 - (_SAFE_Q8 - _SAFE_AT_LAST_Q8) * min(votes - 2, _PATIENCE) // _PATIENCE
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
 
 
 @kernel
-def _support(ballot: Record, signature: int) -> tuple[int, int]:
-    best_q8, count = -16 * 256, 0
+def _support(ballot: Record, signature: int) -> tuple[int, int, int, int]:
+    """Of the recent readings with this text: their count, best logit, summed weight, and mean logit of a plate."""
+    count, best_q8, total_q8, plate_q8 = 0, _NONE_Q8, 0, 0
     for i in range(min(ballot.votes, _REMEMBERED)):
         if ballot.signatures[i] == signature:
-            best_q8, count = max(best_q8, ballot.logits_q8[i]), count + 1
-    return best_q8 + log_q8(max(1, count)), count
+            count, best_q8 = count + 1, max(best_q8, ballot.right_q8[i])
+            total_q8, plate_q8 = total_q8 + softplus_q8(ballot.right_q8[i]), plate_q8 + ballot.plate_q8[i]
+    return count, best_q8, total_q8, plate_q8 // max(count, 1)
 
 
 @kernel

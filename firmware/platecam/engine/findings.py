@@ -33,7 +33,7 @@ from platecam_models.layout import CUES
 ) = range(22)
 
 FINDING = np.dtype(
-    [(name, "i4") for name in ("rows", "inverted", "plate_q8", "logit_q8")]
+    [(name, "i4") for name in ("rows", "inverted", "plate_q8", "right_q8", "logit_q8")]
     + [("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
     align=True,
 )

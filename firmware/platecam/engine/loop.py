@@ -20,7 +20,7 @@ from platecam.engine.records import (
 from platecam.engine.report import write_plate, write_tracks
 from platecam.engine.search import Region, confirm, search, take_changes
 from platecam.engine.timing import Timer, lap
-from platecam.engine.tracks import advance, assign, window
+from platecam.engine.tracks import advance, assign, is_refused, window
 from platecam_kernels.image import Pyramid, octave_image
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typical_row, whole_picture
@@ -30,7 +30,7 @@ _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed
 _READS_PER_FRAME = 2
 _STILL_PLATE_Q8 = 0  # lower: fewer plates missed in a picture, more lettering taken for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
-_SAVED_MACS = 60 * MACS_PER_FRAME
+_SAVED_MACS = 100 * MACS_PER_FRAME
 
 
 @inline
@@ -66,7 +66,7 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     lap(timer, CHANGE)
     search(detector.cascade, pyramid, region, _sizes_px(state.settings), buffers.tables, hits, timer, STATIC)
     for i in range(MAX_PLATES):
-        if tracks.items[i].alive:
+        if tracks.items[i].alive and not is_refused(tracks.items[i]):
             near, sizes_px = window(tracks.items[i])
             search(detector.cascade, pyramid, near, sizes_px, buffers.tables, hits, timer, DYNAMIC)
     confirm(detector.verifier, pyramid, hits, readers.work.orientations, timer)
@@ -78,8 +78,9 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
         min(state.allowed_macs + MACS_PER_FRAME, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
     )
     for _ in range(_READS_PER_FRAME):
-        index = most_worthy(tracks, pyramid)
-        if index < 0 or readers.work.net.macs >= state.allowed_macs:
+        left = state.allowed_macs - readers.work.net.macs
+        index = most_worthy(tracks, pyramid, left < _SAVED_MACS // 2)
+        if index < 0 or left <= 0:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
     return write_tracks(tracks, output)
@@ -100,7 +101,7 @@ def read_still(
         hit = hits.items[i]
         quad = typical_row(hit.x_q8, hit.y_q8, hit.size_q8)
         known = _plate_at(output, count, quad)
-        if known == count or output.plates[known].logit_q8 < 3 * 256:
+        if known == count or output.plates[known].logit_q8 < 4 * 256:
             count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
     if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
         quad, rows = whole_picture(pyramid.frame.width, pyramid.frame.height)
@@ -127,7 +128,7 @@ def _plate_at(output: Record, count: int, quad: Quad) -> int:
 def _add_plate(
     readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, output: Record, count: int, timer: Timer
 ) -> int:
-    """Reads around `quad`. Of two readings in one place the more confident stays, and two rows beat one of them."""
+    """Reads around `quad`. Of two readings in one place the more confident stays, but a part hardly beats the whole."""
     finding.inverted = 0
     found = recognise(readers, pyramid, quad, rows, finding, timer)
     if (
@@ -145,6 +146,6 @@ def _add_plate(
     if index == MAX_PLATES:
         return count
     plate = output.plates[index]
-    if index == count or finding.logit_q8 + 512 * finding.rows > plate.logit_q8 + 512 * plate.rows:
+    if index == count or finding.logit_q8 + 384 * finding.text.length > plate.logit_q8 + 384 * plate.length:
         write_plate(plate, quad, finding.rows, finding.reading, finding.text, finding.logit_q8)
     return max(count, index + 1)

@@ -60,7 +60,7 @@ def locate(
 ) -> bool:
     """Looks at `quad`, then at its own answer, until the corners settle. False if there is no plate."""
     out_q8 = work.out_q8[:]
-    for look in range(4):
+    for look in range(3):
         view = locator_view(pyramid, quad, rows, work.pixels[:])
         work.macs += run_network(networks, 0, networks.locator_layers, work.pixels[:], work.activations[:], out_q8)
         lap(timer, LOCATOR)
@@ -75,13 +75,13 @@ def locate(
             moved = max(moved, abs(after - before))
         quad, rows = found, 2 if out_q8[IS_TWO_ROWS] > 0 else 1
         finding.cues[LOCATOR_SHIFT] = min(512, moved * rows * 256 // height)
-        if look and finding.cues[LOCATOR_SHIFT] < _SETTLED_Q8:
+        if finding.cues[LOCATOR_SHIFT] < (_SETTLED_Q8 if look else _SETTLED_Q8 // 2):
             break
     store_quad(finding.quad, quad)
     finding.rows, finding.inverted = rows, out_q8[IS_INVERTED] > 0
     finding.cues[LOCATOR_PLATE] = min(out_q8[IS_PLATE], 8 * 256)
     finding.cues[LOCATOR_HIDDEN] = softplus_q8(out_q8[IS_HIDDEN])
-    return True
+    return out_q8[IS_PLATE] > _NO_PLATE_Q8 // 2
 
 
 @kernel

@@ -21,11 +21,11 @@ from platecam.engine.net_reader import NET_READER, locate, read_located
 from platecam.engine.records import FUSED, SVM, VOTE
 from platecam.engine.svm_reader import SVM_READER, join_rows, note_cues, read_plate, read_row
 from platecam.engine.timing import Timer, lap
-from platecam_kernels.fixed import clamp, log_q8
+from platecam_kernels.fixed import both_q8, clamp, log_q8, weigh_q8
 from platecam_kernels.image import Pyramid
-from platecam_kernels.jit import I32, Record, inline, kernel
+from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.orientation import ORIENTATIONS, verify
-from platecam_kernels.quads import Quad, bounds, centre, load_quad, padded, row_size, text_row
+from platecam_kernels.quads import Quad, bounds, centre, extent, load_quad, padded, row_size, text_row
 from platecam_kernels.readings import READING, present, signature
 from platecam_kernels.syntax import DECODER, decode
 from platecam_kernels.voting import ALIGNER, merge
@@ -44,7 +44,9 @@ RECOGNISER = np.dtype(
 )
 _SVM_WEIGHT_Q8, _SVM_LIMIT_Q8 = 80, 384  # the tree's say against the network's: it settles only close calls
 _SHORTEST = 3
-_CLEARANCE_Q4 = 15  # in character heights: wider than any gap, so that no further character can be out of view
+# In character heights: wider than the gap after a district code, and than the gaps further on, so that no further
+# character can be out of view.
+_LEFT_CLEARANCE_Q4, _RIGHT_CLEARANCE_Q4 = 15, 11
 
 
 class Readers(NamedTuple):
@@ -76,10 +78,9 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
     if finding.text.length < _SHORTEST:
         return False
     _note_cues(models, pyramid, work, finding)
-    finding.plate_q8 = _weigh(models.calibration.plate_q12[readers.choice], finding.cues[:])
-    finding.logit_q8 = min(
-        finding.plate_q8 + 512, _weigh(models.calibration.right_q12[readers.choice], finding.cues[:])
-    )
+    finding.plate_q8 = weigh_q8(models.calibration.plate_q12[readers.choice], finding.cues[:])
+    finding.right_q8 = weigh_q8(models.calibration.right_q12[readers.choice], finding.cues[:])
+    finding.logit_q8 = both_q8(finding.plate_q8, finding.right_q8)
     lap(timer, VOTE)
     return True
 
@@ -109,18 +110,11 @@ def _note_cues(models: Record, pyramid: Pyramid, work: Record, finding: Record) 
     cues[WHOLENESS] = clamp(verify(models.detector.whole, pyramid, quad, work.orientations), -1024, 1024)
 
 
-@inline
-def _weigh(weights_q12: I32, cues_q8: I32) -> int:
-    total = 0
-    for i in range(CUES):
-        total += np.int64(weights_q12[i]) * cues_q8[i]
-    return clamp(total >> 12, -16 * 256, 16 * 256)
-
-
 @kernel
 def is_clear_of_edges(pyramid: Pyramid, quad: Quad, rows: int) -> bool:
     """False if the edge of the frame may have cut off a character."""
-    left, top, right, bottom = bounds(padded(quad, rows, _CLEARANCE_Q4, 2))
+    left, top, _, bottom = bounds(padded(quad, rows, _LEFT_CLEARANCE_Q4, 2))
+    right = bounds(padded(quad, rows, _RIGHT_CLEARANCE_Q4, 2))[2]
     return left >= 0 and top >= 0 and right <= pyramid.frame.width << 8 and bottom <= pyramid.frame.height << 8
 
 
@@ -128,6 +122,7 @@ def is_clear_of_edges(pyramid: Pyramid, quad: Quad, rows: int) -> bool:
 def is_whole(pyramid: Pyramid, finding: Record) -> bool:
     """Clear of the frame's edges; a short row also needs room for a second row to be seen above or below it."""
     quad = load_quad(finding.quad)
-    _, top, _, bottom = bounds(padded(quad, 1, 0, 14))
-    cramped = finding.rows == 1 and finding.text.length <= 6 and (top < 0 or bottom > pyramid.frame.height << 8)
+    (width, height), (_, top, _, bottom) = extent(quad), bounds(padded(quad, 1, 0, 16))
+    short = finding.rows == 1 and finding.text.length <= 6 and width < 5 * height
+    cramped = short and (top < 0 or bottom > pyramid.frame.height << 8)
     return is_clear_of_edges(pyramid, quad, finding.rows) and not cramped

@@ -58,6 +58,8 @@ SVM_READER = np.dtype(
 )
 _CONVINCING_Q8 = 18 * 256  # a row of this merit is not tried in the other polarity
 _LONGEST_OF_TWO_ROWS = 6
+# The SVM judges a piece alone, but in a plate's row it is likelier a character; all the more so a bare bar.
+_BENEFIT_Q8, _NARROW = 256, TEXT_HEIGHT // 3
 
 
 @kernel
@@ -160,14 +162,15 @@ def read_row(
     count, row.contrast = segment(pyramid, quad, inverted, work, timer)
     pieces, lineup = work.grower.pieces, work.lineup
     for i in range(count):
-        lineup.logits_q8[i] = character_logit(svm, work.glyphs[i], work.squares[:])
+        narrow = pieces[i].right - pieces[i].left <= _NARROW
+        lineup.logits_q8[i] = character_logit(svm, work.glyphs[i], work.squares[:]) + _BENEFIT_Q8 * (1 + narrow)
     fit_line(pieces, count, lineup)
     lap(timer, SEGMENT)
     for i in range(count):
         if lineup.logits_q8[i] >= DOUBTFUL_Q8:  # what the tree cannot place is less likely a character
             label = classify(svm, work.glyphs[i], work.squares[:], work.reached_q8[:], work.costs_q8[i])
             work.doubts_q8[i] = work.costs_q8[i, label]
-            lineup.logits_q8[i] -= 2 * work.doubts_q8[i]
+            lineup.logits_q8[i] -= 2 * work.doubts_q8[i] * (pieces[i].right - pieces[i].left > _NARROW)
     row.reading.count = choose(pieces, count, lineup)
 
     row.inverted, row.least_q8 = inverted, 2048

@@ -18,12 +18,18 @@ TRACK = np.dtype(
 )
 TRACKS = np.dtype([("items", TRACK, (MAX_PLATES,)), ("last_id", "i4"), ("dropped", "i4")], align=True)
 _BRIDGED_FRAMES, _BRIDGED_UNREAD_FRAMES = 25, 3
+_REFUSALS = 3  # after so many, a track is no longer searched for, only remembered
 
 
 @kernel
 def place(track: Record) -> tuple[int, int, int]:
     value_q8 = track.filter.value_q8
     return np.int64(value_q8[0]), np.int64(value_q8[1]), max(value_q8[2], 32 << 8)  # type: ignore[return-value]
+
+
+@inline
+def is_refused(track: Record) -> bool:
+    return track.id == 0 and track.failures >= _REFUSALS
 
 
 @inline
@@ -49,7 +55,7 @@ def outline(track: Record) -> Quad:
 @inline
 def _reach_q8(track: Record) -> tuple[int, int]:
     """How far from its prediction a track is looked for: further while its speed is unknown or it is lost."""
-    size, doubt = place(track)[2], 3 if track.age < 3 else min(track.unseen, 5)
+    size, doubt = place(track)[2], 3 if track.age < 3 else min(track.unseen, 1 if is_refused(track) else 5)
     return size * (4 + doubt) >> 4, size * (2 + doubt) >> 4
 
 
@@ -75,7 +81,7 @@ def advance(tracks: Record, width: int, height: int) -> int:
             )
             x, y, size = place(track)
             inside = -size // 4 < x < (width << 8) + size // 4 and -size // 8 < y < (height << 8) + size // 8
-            lost = track.unseen > (_BRIDGED_FRAMES if track.id else _BRIDGED_UNREAD_FRAMES)
+            lost = track.unseen > (_BRIDGED_FRAMES if track.id or is_refused(track) else _BRIDGED_UNREAD_FRAMES)
             track.alive = inside and size < width << 9 and not lost
             plates += track.alive and track.id != 0
     return plates

@@ -49,10 +49,13 @@ def country(code: str) -> Country:
     patterns = []
     for text, weight in table["patterns"].items():
         layouts = [layout for layout in _expand(text) if len(layout) <= table.get("max_length", len(layout))]
-        for layout in layouts:
-            allowed = tuple(classes[name] for _, name in layout)
-            separators = tuple(separator for separator, _ in layout)
-            patterns.append(Pattern(code, allowed, separators, weight / total / len(layouts)))
+        districts = table["districts"] if text.startswith("@") else {"": 1}
+        for layout, (district, count) in itertools.product(layouts, districts.items()):
+            lead = (district[0], district[1:]) if district else ()
+            allowed = (*lead, *(classes[name] for _, name in layout))
+            separators = ("",) * len(lead) + tuple(separator for separator, _ in layout)
+            share = weight / total / len(layouts) * count / sum(districts.values())
+            patterns.append(Pattern(code, allowed, separators, share))
     return Country(tuple(patterns), tuple(table.get("marked_districts", ())))
 
 

@@ -1,6 +1,7 @@
 """Fits each reader's confidence, on plates that no trainer has seen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from random import Random
 
@@ -10,70 +11,101 @@ from rapidfuzz.distance import Levenshtein
 from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
-from platecam.engine.results import READERS
 from platecam_kernels.quads import centre, typical_row
 from platecam_models import layout
 from platecam_train.classic.windows import plateless_pictures
 from platecam_train.dataset import Picture
 from platecam_train.geometry import pyramid_of
 from platecam_train.probe import Probe, text_of
-from platecam_train.studio import Studio
+from platecam_train.studio import Studio, Take
 from platecam_train.synth import camera
 
 _ROOM = 2.2, 1.05
-# A picture, and the text and box (left, top, right, bottom) of the whole plate in it, if there is one.
-Case = tuple[np.ndarray, str, Sequence[float]]
+_FRAMES = 9
+_PLATE_PRIOR = 1.0  # added to the logit: lettering and hidden plates are far commoner in these cases than at a gate
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    picture: np.ndarray
+    text: str = ""  # of the whole plate in the picture, if there is one
+    box: Sequence[float] = ()  # left, top, right, bottom
 
 
 def calibrate(
     probe: Probe, readers: Sequence[int], studio: Studio, held_out: Sequence[Picture], rng: Random, effort: float
 ) -> np.ndarray:
-    """Returns a layout.CALIBRATION record. `studio` photographs rendered and held-out plates only."""
-    count = round(24000 * effort)
+    """Fills in and returns the probe's layout.CALIBRATION record. `studio` has rendered and held-out plates only."""
+    calibration, count = probe.models["calibration"], round(16000 * effort) + 300
     rows: dict[int, list[tuple[np.ndarray, bool, bool]]] = {reader: [] for reader in readers}
-    for picture, text, box in tqdm(islice(_cases(studio, held_out, rng), count), "calibration", count):
-        pyramid = pyramid_of(picture)
-        for *place, _ in probe.detect(pyramid)[:2]:
-            for reader in readers:
-                if (finding := probe.recognise(reader, pyramid, typical_row(*place))) is not None:
-                    x, y = (value / 256 for value in centre(tuple(finding["quad"].tolist())))
-                    if not text or (box[0] < x < box[2] and box[1] < y < box[3]):
-                        read = text_of(finding)
-                        is_plate = bool(text) and Levenshtein.distance(read, text) <= 2 and len(read) >= len(text) - 1
-                        rows[reader].append((finding["cues"] / 256, is_plate, read == text))
-    record = layout.blank(layout.CALIBRATION)
+    for case in tqdm(islice(_stills(studio, held_out, rng), count), "confidence of a reading", count):
+        for reader, finding in _findings(probe, readers, case, 2):
+            read = text_of(finding)
+            is_plate = bool(case.text) and Levenshtein.distance(read, case.text) <= 2 + (len(read) >= len(case.text))
+            rows[reader].append((finding["cues"] / 256, is_plate, read == case.text))
+    for reader, seen in rows.items():
+        calibration["plate_q12"][reader] = _regress([row[:2] for row in seen], layout.CUES, _PLATE_PRIOR)
+        calibration["right_q12"][reader] = _regress([row[::2] for row in seen if row[1]], layout.CUES)
+
+    votes: dict[int, list[tuple[np.ndarray, bool]]] = {reader: [] for reader in readers}
+    for _ in tqdm(range(count // 10), "confidence of a vote"):
+        cases = _approach(studio, rng)
+        found = [each for case in cases for each in _findings(probe, readers, case, 1) if each[1]["plate_q8"] >= 0]
+        for reader in readers:
+            for ballot in probe.vote(reader, (finding for by, finding in found if by == reader)):
+                if ballot["votes"]:
+                    votes[reader].append((ballot["cues"] / 256, text_of(ballot) == cases[0].text))
     for reader in readers:
-        cues, is_plate, right = (np.array(column) for column in zip(*rows[reader], strict=True))
-        record["plate_q12"][0, reader] = _regress(cues, is_plate, READERS[reader])
-        record["right_q12"][0, reader] = _regress(cues, right, READERS[reader])
-    return record
+        calibration["vote_q12"][reader] = _regress(votes[reader], layout.VOTE_CUES)
+    return np.array([calibration], layout.CALIBRATION)
 
 
-def _regress(cues: np.ndarray, truth: np.ndarray, name: str) -> np.ndarray:
-    if truth.all() or not truth.any():
-        raise ValueError(f"the {name} reader is always or never right, so there is nothing to calibrate on")
-    return np.rint(
-        4096 * LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky").fit(cues, truth).coef_[0]
-    )
+def _findings(probe: Probe, readers: Sequence[int], case: Case, hits: int) -> Iterator[tuple[int, np.void]]:
+    """What each reader makes of the best hits, leaving out what lies beside the case's plate."""
+    pyramid = pyramid_of(case.picture)
+    for *place, _ in probe.detect(pyramid)[:hits]:
+        for reader in readers:
+            if (finding := probe.recognise(reader, pyramid, typical_row(*place))) is not None:
+                x, y = (value / 256 for value in centre(tuple(finding["quad"].tolist())))
+                if not case.text or (case.box[0] < x < case.box[2] and case.box[1] < y < case.box[3]):
+                    yield reader, finding.copy()
 
 
-def _cases(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterator[Case]:
+def _regress(examples: Sequence[tuple[np.ndarray, bool]], size: int, prior: float = 0.0) -> np.ndarray:
+    """Weights in Q12. The first cue is constant. A bare example of each kind is added, so that both always exist."""
+    cues, truth = zip(*examples, (np.eye(size)[0], True), (np.eye(size)[0], False), strict=True)
+    weights = LogisticRegression(C=3, fit_intercept=False, solver="newton-cholesky").fit(cues, truth).coef_[0]
+    weights[0] += prior
+    return np.rint(4096 * weights)
+
+
+def _stills(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterator[Case]:
     scenes = [(picture, label) for picture in held_out for label in picture.labels if label.held_out and label.box]
     empty = plateless_pictures(studio, rng)
     while True:
         kind = rng.random()
         if kind < 0.25:
-            yield next(empty), "", ()
+            yield Case(next(empty))
         elif kind < 0.37:
-            yield studio.decoy(rng, _ROOM)[0], "", ()
-        elif kind < 0.6 and scenes:
+            yield Case(studio.decoy(rng, _ROOM)[0])
+        elif kind < 0.55 and scenes:
             picture, label = rng.choice(scenes)
-            x, y, w, h = label.box or ()
+            x, y, w, h = label.box or (0, 0, 1, 1)
             zoom = min(rng.uniform(62, 150) / w, 1.2)
-            luma = cv2.resize(picture.load(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)[:1024, :1024]
-            luma = camera.degrade(luma, zoom * w / 7, rng, rng.uniform(0, 0.8)) if rng.random() < 0.7 else luma
-            yield luma, label.text, zoom * np.array([x, y, x + w, y + h])
+            luma = cv2.resize(picture.load(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            luma = camera.degrade(luma, zoom * w / 8, rng, rng.uniform(0, 0.7)) if rng.random() < 0.7 else luma
+            yield Case(luma, label.text, (zoom * x, zoom * y, zoom * (x + w), zoom * (y + h)))
         else:
-            take = studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.92, severity=rng.uniform(0.3, 1))
-            box = [*take.quad.min(axis=0), *take.quad.max(axis=0)]
-            yield take.shot.picture, "" if take.hidden else take.subject.text, box
+            yield _case(studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.93, severity=rng.uniform(0.3, 1)))
+
+
+def _case(take: Take) -> Case:
+    box = (*take.quad.min(axis=0), *take.quad.max(axis=0))
+    return Case(take.shot.picture, "" if take.hidden else take.subject.text, box)
+
+
+def _approach(studio: Studio, rng: Random) -> list[Case]:
+    """One plate coming nearer, or standing: the view and the light stay, the noise and the pixel grid change."""
+    subject, seed, size_px = studio.subject(rng), rng.random(), rng.uniform(48, 70)
+    sizes = size_px * np.linspace(1, rng.uniform(1.03, 1.6), _FRAMES)
+    return [_case(studio.take(subject, Random(seed), _ROOM, size_px=size, severity=0.8)) for size in sizes.tolist()]

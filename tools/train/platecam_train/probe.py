@@ -1,8 +1,11 @@
 """Runs single stages of the shipped engine on a picture, for the trainers."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from platecam.engine import records
+from platecam.engine.ballot import BALLOT, cast_vote, clear
 from platecam.engine.findings import FINDING
 from platecam.engine.recognise import RECOGNISER, Readers, recognise
 from platecam.engine.results import MAX_SIDE_PX
@@ -26,6 +29,7 @@ class Probe:
         priors.fill_formats(self.models["formats"], formats.countries())
         self.work = layout.blank(RECOGNISER)[0]
         self.timer = Timer(np.zeros(len(records.STAGES) + 1, np.int64), 0)
+        self._ballot = layout.blank(BALLOT)[0]
         self._finding, self._hits = layout.blank(FINDING)[0], layout.blank(HITS)[0]
 
     def detect(self, pyramid: Pyramid, verified: bool = True) -> list[tuple[int, int, int, int]]:
@@ -48,7 +52,16 @@ class Probe:
         readers = Readers(reader, self.models, self.networks, self.work)
         return self._finding if recognise(readers, pyramid, quad, rows, self._finding, self.timer) else None
 
+    def vote(self, reader: int, findings: Iterable[np.void]) -> Iterator[np.void]:
+        """The ballot after each further reading of one plate."""
+        clear(self._ballot)
+        for finding in findings:
+            cast_vote(self._ballot, finding, Readers(reader, self.models, self.networks, self.work))
+            yield self._ballot
 
-def text_of(finding: np.void) -> str:
-    labels = finding["text"]["labels"][: finding["reading"]["count"]].tolist()
+
+def text_of(result: np.void) -> str:
+    """Of a finding or a ballot."""
+    slots = result["tally" if result.dtype == BALLOT else "reading"]["count"]
+    labels = result["text"]["labels"][: slots if result["text"]["length"] else 0].tolist()
     return "".join(formats.ALPHABET[label] for label in labels if label < len(formats.ALPHABET))

@@ -13,7 +13,7 @@ from platecam_models import formats
 from platecam_train.synth import camera, texts, typefaces
 from platecam_train.synth.camera import Backdrop, Shot
 from platecam_train.synth.clip import draw_car, draw_lane
-from platecam_train.synth.plates import render_lettering, render_plate
+from platecam_train.synth.plates import render_lettering, render_plate, render_roundels
 from platecam_train.synth.subject import UNKNOWN, Subject, bounds
 
 _ROW_ASPECT = 5.5
@@ -89,7 +89,7 @@ class Studio:
         country = rng.choice(formats.countries()) if rng.random() < 0.6 else None
         two_rows = rng.random() < 0.12
         tall = not two_rows and rng.random() < (0.8 if country == "BR" else 0.05)
-        text = texts.plate_text(rng, country)
+        text = texts.add_marks(rng, texts.plate_text(rng, country))
         return render_plate(text, self.face(rng), rng, two_rows=two_rows, inverted=rng.random() < 0.08, tall=tall)
 
     def take(
@@ -141,6 +141,14 @@ class Studio:
         return camera.degrade(picture, size_px / _ROW_ASPECT, rng, rng.random()), size_px
 
     def _write_on(self, picture: np.ndarray, size_px: float, rng: Random) -> None:
+        if rng.random() < 0.12:
+            signs = render_roundels(self.face(rng), rng)
+            scale = size_px / (signs.shape[1] * rng.uniform(0.7, 1))
+            x, y = (np.array(picture.shape[::-1]) - scale * np.array(signs.shape[::-1])) / 2
+            matrix, size = np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]), picture.shape[::-1]
+            cover = camera.warp(np.uint8(255) * (signs > 0), matrix, scale, size, np.zeros_like(picture)) > 127
+            picture[cover] = camera.warp(signs, matrix, scale, size)[cover]
+            return
         ink = render_lettering(texts.lettering_text(rng), self.face(rng), rng)
         scale = size_px / math.sqrt(ink.size * _ROW_ASPECT)
         height, width = picture.shape

@@ -11,6 +11,7 @@ from platecam_models.formats import ALPHABET
 from platecam_train.geometry import pyramid_of, shake, to_quad, within
 from platecam_train.probe import Probe
 from platecam_train.studio import Studio, Take
+from platecam_train.synth.h264 import spoil_with_h264
 from platecam_train.synth.subject import bounds
 
 NO_CHARACTER = len(ALPHABET)
@@ -21,7 +22,7 @@ def collect_glyphs(probe: Probe, studio: Studio, rng: Random, plates: int) -> tu
     """(n, 64) glyphs and their classes, with NO_CHARACTER for halves, pairs, seals, bands and clutter."""
     work, glyphs, labels = probe.work["svm"], [], []
     for _ in tqdm(range(plates), "glyphs"):
-        if rng.random() < 0.12:
+        if rng.random() < 0.07:
             picture, size_px = studio.decoy(rng, _ROOM, lettering=False)
             pyramid = pyramid_of(picture)
             row = level_row(
@@ -32,7 +33,9 @@ def collect_glyphs(probe: Probe, studio: Studio, rng: Random, plates: int) -> tu
         else:
             while not (subject := studio.subject(rng)).exact:
                 pass
-            take = studio.take(subject, rng, _ROOM, size_px=rng.uniform(56, 125), severity=0.6, turn=0.7)
+            take = studio.take(subject, rng, _ROOM, size_px=50 * 2.4 ** rng.random(), severity=0.65, turn=0.7)
+            if rng.random() < 0.3:
+                spoil_with_h264([take.shot.picture], rng)
             count, classes = _segment_plate(probe, take, rng)
         glyphs.append(work["glyphs"][:count][classes >= 0])
         labels.append(classes[classes >= 0])
@@ -44,7 +47,7 @@ def _segment_plate(probe: Probe, take: Take, rng: Random) -> tuple[int, np.ndarr
     subject, work, row = take.subject, probe.work["svm"], rng.choice(take.subject.rows)
     cells = subject.cells[row]
     quad = to_quad(shake(take.shot.quad(bounds(cells)), take.char_px, rng, 0.6))
-    wrong_polarity = rng.random() < 0.08
+    wrong_polarity = rng.random() < 0.05
     count, _ = segment(pyramid_of(take.shot.picture), quad, subject.inverted != wrong_polarity, work, probe.timer)
     if wrong_polarity:
         return count, np.full(count, NO_CHARACTER)

@@ -11,5 +11,5 @@ BATCH = 96
 
 
 def compress_some(pictures: Sequence[np.ndarray], rng: Random) -> None:
-    """Sends the darkest sixth of a batch through H.264."""
-    spoil_with_h264(sorted(pictures, key=lambda picture: picture[::4, ::4].mean())[: len(pictures) // 6 + 1], rng)
+    """Sends the darkest quarter of a batch through H.264."""
+    spoil_with_h264(sorted(pictures, key=lambda picture: picture[::4, ::4].mean())[: len(pictures) // 4 + 1], rng)

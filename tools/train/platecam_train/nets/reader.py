@@ -99,8 +99,8 @@ def loss(outputs: Tensor, batch: dict[str, Tensor]) -> Tensor:
     text = text[ctc < 1e3]  # no alignment fits: two equal characters within a column or two
     text = torch.where(text < 6, text, 6 + 6 * (text.clamp(min=6) / 6).log())  # illegible pictures teach little
     kinds = torch.stack([outputs[..., views.ON_PLATE].mean(1), outputs[..., views.COVERED].amax(1)], 1)
-    flags = known_loss(outputs[..., views.GAP : views.MARK + 1], batch["flags"])
-    return (text.sum() + 0.1 * flags + known_loss(kinds, batch["kind"])) / len(outputs)
+    gaps, marks = (known_loss(outputs[..., at], batch["flags"][..., i]) for i, at in enumerate((views.GAP, views.MARK)))
+    return (text.sum() + 0.1 * gaps + 0.5 * marks + known_loss(kinds, batch["kind"])) / len(outputs)
 
 
 def known_loss(logits: Tensor, targets: Tensor) -> Tensor:

@@ -116,7 +116,11 @@ def _shadow(width: int, height: int, char_px: float, rng: Random) -> np.ndarray:
     """Of a boot lid from above, of its lip over the very tops of the characters, or of something at one side."""
     kind, depth = rng.random(), rng.uniform(0.25, 0.8)
     if kind < 0.25:
-        edge, lean, side = width / 2 + rng.uniform(-2.5, 2.5) * char_px, rng.gauss(0, 0.3) * height, rng.choice([0, width])
+        edge, lean, side = (
+            width / 2 + rng.uniform(-2.5, 2.5) * char_px,
+            rng.gauss(0, 0.3) * height,
+            rng.choice([0, width]),
+        )
         outline = [(side, 0), (edge + lean, 0), (edge - lean, height), (side, height)]
     else:
         edge, rise = height / 2 + rng.uniform(-0.6, 0.3) * char_px, rng.gauss(0, 0.06) * width
@@ -143,7 +147,9 @@ def _noise_field() -> np.ndarray:
 
 
 def _noise(rng: Random, width: int, height: int) -> np.ndarray:
-    x, y = rng.randint(0, 1024 - width), rng.randint(0, 1024 - height)
+    if max(width, height) > 1024:
+        return np.random.default_rng(rng.getrandbits(32)).standard_normal((height, width), np.float32)
+    x, y = int(rng.random() * (1025 - width)), int(rng.random() * (1025 - height))
     return _noise_field()[y : y + height, x : x + width]
 
 

@@ -16,7 +16,7 @@ def spoil_with_h264(pictures: Sequence[np.ndarray], rng: Random) -> None:
         planes[top : top + len(picture), : picture.shape[1]] = picture
     encoder = av.CodecContext.create("libx264", "w")
     encoder.width, encoder.height, encoder.pix_fmt, encoder.thread_count = width, height, "yuv420p", 1
-    encoder.options = {"preset": "superfast", "tune": "zerolatency", "qp": str(rng.randint(24, 34))}
+    encoder.options = {"preset": "superfast", "tune": "zerolatency", "qp": str(rng.randint(25, 35))}
     decoder = av.CodecContext.create("h264", "r")
     decoder.thread_count = 1
     for index, source in enumerate((np.roll(planes, 3, axis=0), planes)):

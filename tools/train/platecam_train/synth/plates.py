@@ -78,6 +78,19 @@ def render_lettering(text: str, face: Typeface, rng: Random) -> np.ndarray:
     return _set_row(text, face, rng, rng.uniform(0.8, 2.0), rng.randint(2, 12)).ink[_HEADROOM:]
 
 
+def render_roundels(face: Typeface, rng: Random) -> np.ndarray:
+    """A lorry's speed stickers side by side, with 0 around them."""
+    discs = []
+    for speed in sorted(rng.sample(range(4, 11), rng.randint(2, 3))):
+        disc, side = np.zeros((60, 60), np.uint8), rng.randint(0, 3)
+        cv2.circle(disc, (30, 30), 29, rng.choice([60, 235]), -1)
+        cv2.circle(disc, (30, 30), 26, 235, -1)
+        ink = cv2.resize(render_lettering(f"{speed}0", face, rng), (42, 32))
+        disc[14:46, 9:51] = 235 - ink * 0.85
+        discs.append(np.pad(disc, ((0, 0), (side, side))))
+    return np.hstack(discs)
+
+
 def _split(text: str, rng: Random) -> list[str]:
     breaks = [i for i, c in enumerate(text) if c in formats.SEPARATORS and i <= 5 and len(text) - i <= 8]
     at = rng.choice(breaks) if breaks else len(text) // 2

@@ -6,7 +6,9 @@ from random import Random
 from platecam_models import formats
 
 _GROUP_SIZES = "33 24 133 222 34 232 242 224 4 5 6 7 8 223 14 26 43 23 324 12"
-_MARKED_SHARE = 0.25  # far above the real share, so that the test for the mark has examples
+# Far above the real share, and in any text, so that the test for the mark has examples and must really see it.
+_MARKED_SHARE = 0.25
+_MARKED = dict(zip("AOUCSZ", "ÄÖÜČŠŽ", strict=True))
 
 
 def plate_text(rng: Random, country: str | None) -> str:
@@ -19,11 +21,12 @@ def plate_text(rng: Random, country: str | None) -> str:
     rules = formats.country(country)
     pattern = rng.choices(rules.patterns, [pattern.share for pattern in rules.patterns])[0]
     text = "".join(s + rng.choice(allowed) for s, allowed in zip(pattern.separators, pattern.allowed, strict=True))
-    if rules.marked_districts and rng.random() < _MARKED_SHARE:
-        district = rng.choice(rules.marked_districts)
-        if text.index("*") == len(district):
-            text = district + text[len(district) :]
     return _repeat_some(rng, text)
+
+
+def add_marks(rng: Random, text: str) -> str:
+    """Puts an umlaut or a caron on some of the first three characters that can carry one."""
+    return "".join(_MARKED.get(c, c) if rng.random() < _MARKED_SHARE else c for c in text[:3]) + text[3:]
 
 
 def _repeat_some(rng: Random, text: str) -> str:

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built_engine():
+    """Builds the engine before any test's deadline runs, into a cache that a changed HOME does not move."""
+    from platecam.engine.library import library
+    from platecam.native import cache
+
+    os.environ.setdefault("PLATECAM_CACHE", str(cache.folder().parent))
+    library()
+
+
+@pytest.fixture
+def real_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real pictures are not beside this checkout, in ../shared/data")
+    return SHARED_DATA

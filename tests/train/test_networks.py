@@ -1,0 +1,63 @@
+from random import Random
+
+import numpy as np
+import pytest
+
+from platecam_kernels.convolution import run_network
+from platecam_models import layout, store
+from platecam_train.studio import Studio
+
+torch = pytest.importorskip("torch", reason="PyTorch is not installed; the `networks` extra brings it")
+
+from platecam_train.nets import locator, reader  # noqa: E402
+from platecam_train.nets.export import export, restore  # noqa: E402
+from platecam_train.nets.fit import Schedule, fit  # noqa: E402
+from platecam_train.nets.network import Network  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def studio():
+    return Studio([], [])
+
+
+def test_the_kernel_matches_the_quantised_networks_exactly(studio):
+    shipped = store.load(store.SHIPPED, "networks")
+    networks, model = restore(shipped), shipped[0]
+    scratch = np.full(2 * layout.ACTIVATION_BYTES, 99, np.uint8)
+    ends = (0, int(model["locator_layers"])), (int(model["locator_layers"]), int(model["layer_count"]))
+    for task, network, (first, last) in zip((locator, reader), networks, ends, strict=True):
+        noise = np.random.default_rng(0).integers(0, 128, (3, *task.INPUT), np.uint8)
+        inputs = np.concatenate(
+            [task.make_batch(studio, Random(0))["pixels"][::8], noise, 0 * noise, 127 * (noise & 1)]
+        )
+        expected = network.forward_exactly(torch.from_numpy(inputs)).numpy()
+        for pixels, wanted in zip(inputs, expected, strict=True):
+            out = np.zeros(wanted.size, np.int32)
+            run_network(model, first, last, pixels.ravel(), scratch, out)
+            np.testing.assert_array_equal(out, wanted.ravel())
+        trained_as = network.eval()(torch.from_numpy(inputs), rounded=True).detach().numpy()
+        assert np.median(abs(trained_as - expected / 256)) < 0.05
+
+
+def test_a_stopped_run_goes_on_to_the_same_weights(studio, tmp_path, monkeypatch):
+    def run(folder):
+        folder.mkdir(exist_ok=True)
+        torch.manual_seed(0)
+        network = Network(reader.SHAPES)
+        fit(reader, network, studio, Schedule(5), folder / "reader.pt")
+        return export(restore(store.load(store.SHIPPED, "networks"))[0], network).tobytes()
+
+    monkeypatch.setattr("platecam_train.nets.fit._SAVE_EVERY", 2)
+    unbroken, make_batch, batches = run(tmp_path / "unbroken"), reader.make_batch, []
+
+    def stop_at_the_fourth(*args):
+        batches.append(None)
+        if len(batches) == 4:
+            raise KeyboardInterrupt
+        return make_batch(*args)
+
+    monkeypatch.setattr(reader, "make_batch", stop_at_the_fourth)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "stopped")
+    assert run(tmp_path / "stopped") == unbroken
+    assert len(batches) == 4 + 3
