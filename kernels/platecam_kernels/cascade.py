@@ -8,9 +8,32 @@ import numpy as np
 
 from platecam_kernels.fixed import at, clamp
 from platecam_kernels.hits import add_hit
-from platecam_kernels.integral import CELL_HEIGHT, CELL_WIDTH, CHANNELS, rectangle_sum, rectangle_sums, table_pitch
+from platecam_kernels.integral import (
+    CELL_HEIGHT,
+    CELL_WIDTH,
+    CHANNELS,
+    rectangle_sum,
+    rectangle_sums,
+    table_pitch,
+    wide_rectangle_sums,
+)
 from platecam_kernels.jit import U16, Record, inline, kernel
-from platecam_kernels.simd import above, lowest_bit, minimum
+from platecam_kernels.lookup import look_up
+from platecam_kernels.simd import (
+    Vec,
+    above,
+    bit_count,
+    bit_length,
+    cast,
+    lane_of,
+    lanes_that_pay,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    with_lane,
+    zeros,
+)
 
 SCALES = 3
 BINS = 16
@@ -73,9 +96,17 @@ def haar_bin(weak: Record, value_q8: int) -> int:
 @kernel
 def run_stages(model: Record, tables: U16, pitch: int, window: int, scale: int) -> tuple[bool, int]:
     """Whether the window passes every stage, and its score in Q8."""
-    gain_q16 = window_gain(tables, pitch, window, scale)
-    score_q8, first = 0, 0
-    for stage in range(model.stage_count):
+    return _run_on(model, tables, pitch, window, scale, (0, 0, np.int64(window_gain(tables, pitch, window, scale))))
+
+
+@inline
+def _run_on(
+    model: Record, tables: U16, pitch: int, window: int, scale: int, so_far: tuple[int, int, int]
+) -> tuple[bool, int]:
+    """The same for a window that has come `so_far`: its next stage, its score and its gain."""
+    start, score_q8, gain_q16 = so_far
+    first = np.int64(model.stage_ends[at(start - 1)]) if start else 0
+    for stage in range(start, model.stage_count):
         last = np.int64(model.stage_ends[at(stage)])
         for index in range(first, last):
             weak = model.weak[at(index)]
@@ -84,6 +115,50 @@ def run_stages(model: Record, tables: U16, pitch: int, window: int, scale: int) 
             return False, score_q8
         first = last
     return True, score_q8
+
+
+@inline
+def _haar_votes(weak: Record, tables: U16, pitch: int, window: int, scale: int, gains_q16: Vec) -> Vec:
+    """The votes for haar_bin(haar_value()) of 16 neighbouring windows, exactly, in 32-bit lanes."""
+    stride, totals = CHANNELS * pitch, zeros(np.int32, 16)
+    for side in range(2):
+        box = weak.boxes[at(scale), side]
+        corner = window + weak.channel * pitch + box[1] * stride + box[0]
+        sums = wide_rectangle_sums(tables, corner, np.int64(box[2]), box[3] * stride)
+        totals = totals + sums * weak.weights_q15[at(scale), side]
+    values_q8 = (totals >> 15) * gains_q16 + ((totals & 0x7FFF) * gains_q16 >> 15) >> 8
+    ceiling_q8 = 0x7FFFFFFF >> bit_length(weak.bins_per_unit_q8 & 0x7FFFFFFF)  # far past the last bin
+    bins = minimum(maximum(values_q8 - weak.low_q8, 0), ceiling_q8) * weak.bins_per_unit_q8 >> 16
+    return cast(look_up(load(weak.votes_q8, 0, BINS), cast(minimum(bins, BINS - 1), np.int16) & BINS - 1), np.int32)
+
+
+@inline
+def _run_stages_abreast(model: Record, tables: U16, pitch: int, window: int, scale: int, alive: int) -> tuple[int, Vec]:
+    """run_stages for the windows whose bits are set, of 16 from `window` on: the bits that pass, and the scores."""
+    scores_q8 = gains_q16 = zeros(np.int32, 16)
+    waiting = alive
+    while waiting:
+        lane = lowest_bit(waiting)
+        gains_q16 = with_lane(gains_q16, lane, window_gain(tables, pitch, window + lane, scale))
+        waiting &= waiting - 1
+    stage = first = 0
+    while bit_count(alive) >= lanes_that_pay() and stage < model.stage_count:
+        last = np.int64(model.stage_ends[at(stage)])
+        for index in range(first, last):
+            scores_q8 = scores_q8 + _haar_votes(model.weak[at(index)], tables, pitch, window, scale, gains_q16)
+        alive &= ~above(zeros(np.int32, 16) + model.stage_thresholds_q8[at(stage)], scores_q8)
+        stage, first = stage + 1, last
+    waiting = alive
+    while waiting:  # too few are left to fill a vector
+        lane = lowest_bit(waiting)
+        so_far = stage, np.int64(lane_of(scores_q8, lane)), np.int64(lane_of(gains_q16, lane))
+        passed, score_q8 = _run_on(model, tables, pitch, window + lane, scale, so_far)
+        if passed:
+            scores_q8 = with_lane(scores_q8, lane, score_q8)
+        else:
+            alive ^= 1 << lane
+        waiting &= waiting - 1
+    return alive, scores_q8
 
 
 @kernel
@@ -97,11 +172,13 @@ def scan(model: Record, tables: U16, cells: tuple[int, int, int, int], octave: i
             survivors = edge_test(model, tables, pitch, window, scale) & (
                 (1 << min(32, columns - width + 1 - chunk)) - 1
             )
-            while survivors:
-                lane = lowest_bit(survivors)
-                survivors &= survivors - 1
-                passed, score_q8 = run_stages(model, tables, pitch, window + lane, scale)
-                if passed:
-                    x_q8 = (2 * (left + chunk + lane) + width) * CELL_WIDTH << 7 + octave
+            for first in range(0, 32 if survivors else 0, 16):
+                passed, scores_q8 = _run_stages_abreast(
+                    model, tables, pitch, window + first, scale, survivors >> first & 0xFFFF
+                )
+                while passed:
+                    lane = lowest_bit(passed)
+                    passed &= passed - 1
+                    x_q8 = (2 * (left + chunk + first + lane) + width) * CELL_WIDTH << 7 + octave
                     y_q8 = (2 * (top + y) + height) * CELL_HEIGHT << 7 + octave
-                    add_hit(hits, x_q8, y_q8, ROW_SIZE_PX[scale] << 8 + octave, score_q8)
+                    add_hit(hits, x_q8, y_q8, ROW_SIZE_PX[scale] << 8 + octave, lane_of(scores_q8, lane))

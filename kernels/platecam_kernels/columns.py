@@ -7,6 +7,7 @@ from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle
 from platecam_kernels.views import BLANK, COVERED, GAP, MARK, ON_PLATE, READER_COLUMNS, READER_OUTPUTS
 
+_MARK_PRIOR_Q8 = 400  # takes out how rare marks were in training, so that 0 means that the picture does not tell
 _FAINT_Q8 = 7 * 256  # a character this much less likely than a blank gets no slot
 
 
@@ -56,7 +57,7 @@ def _fill(out_q8: I32, first: int, end: int, previous: int, slot: Record) -> Non
     twice_middle = first + end - 1
     between = (previous + twice_middle + 2) >> 2
     slot.gap_q8 = clamp(out_q8[between * READER_OUTPUTS + GAP], -2048, 2048) if previous >= 0 else -2048
-    slot.mark_q8 = clamp(out_q8[(twice_middle >> 1) * READER_OUTPUTS + MARK], -2048, 2048)
+    slot.mark_q8 = clamp(out_q8[(twice_middle >> 1) * READER_OUTPUTS + MARK] + _MARK_PRIOR_Q8, -2048, 2048)
 
 
 @kernel

@@ -14,6 +14,7 @@ FIRST_ROW, END_ROW = TEXT_TOP - 2, TEXT_TOP + TEXT_HEIGHT + 2  # further out, th
 MAX_PIECES, _MAX_SEEDS = 64, 255
 _LOWEST, _WIDEST, _SPLIT_FROM = TEXT_HEIGHT * 11 // 20, TEXT_HEIGHT + 3, TEXT_HEIGHT * 2 // 3
 _VALLEY = 11 * TEXT_HEIGHT  # in column darkness; lower: more touching characters split, more pieces to try
+_DARK_COLUMN = 150 * TEXT_HEIGHT
 _USUAL_WIDTH = TEXT_HEIGHT * 5 // 9
 _BEST_LEVEL, _RIM_LEVELS = 4, 7
 
@@ -144,9 +145,18 @@ def _join(home: Record, other: Record) -> None:
 
 
 @kernel
+def _is_in_the_dark(darkness: I16, left: int, right: int) -> bool:
+    """Whether these columns and their neighbours show so little ground that they must lie off the plate."""
+    for x in range(max(0, left - 2), min(STRIP_WIDTH, right + 2)):  # noqa: SIM110  (Numba has no generators here)
+        if darkness[x] < _DARK_COLUMN:
+            return False
+    return True
+
+
+@kernel
 def _keep(region: Record, work: Record) -> None:
     """Of pieces that span nearly the same columns, the one from nearest the middle threshold stays."""
-    if region.right - region.left < 2:
+    if region.right - region.left < 2 or _is_in_the_dark(work.darkness[:], region.left, region.right):
         return
     for i in range(work.count):
         piece = work.pieces[i]
@@ -205,6 +215,11 @@ def _without_tails(darkness: I16, left: int, right: int) -> tuple[int, int]:
 
 @kernel
 def _keep_columns(strip: U8, left: int, right: int, level: int, work: Record) -> None:
+    for i in range(work.count):
+        if abs(work.pieces[i].left - left) + abs(work.pieces[i].right - right) <= 1:
+            return
+    if _is_in_the_dark(work.darkness[:], left, right):
+        return
     piece, threshold = work.pieces[MAX_PIECES], (level + 1) * _LEVEL_STEP
     _reset(piece, 0)  # no parent: its top and bottom are not its own
     for y in range(TEXT_TOP, TEXT_TOP + TEXT_HEIGHT):

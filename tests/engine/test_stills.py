@@ -3,8 +3,8 @@ from random import Random
 import cv2
 import numpy as np
 import pytest
-from engine.scenes import LANE, car, read, scene
 
+from engine.scenes import LANE, car, read, scene
 from platecam.engine import Engine, Settings
 from platecam.engine.results import READERS
 from platecam.errors import PlatecamError

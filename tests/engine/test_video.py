@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 import pytest
-from engine.scenes import LANE, car, scene, texts, watch
 
+from engine.scenes import LANE, car, scene, texts, watch
 from platecam.engine import Engine, Settings
 from platecam.engine.loop import MACS_PER_FRAME
 from platecam.engine.results import READERS

@@ -37,7 +37,7 @@ def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
 @kernel
 def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, finding: Record, timer: Timer) -> None:
     track = tracks.items[index]
-    finding.inverted = track.inverted
+    finding.followed, finding.inverted = track.id != 0, track.inverted
     quad = outline(track) if track.id else typical_row(*place(track))
     if not recognise(readers, pyramid, quad, track.rows, finding, timer) or finding.plate_q8 < 0:
         track.failures = min(track.failures + 1, 8)
@@ -64,7 +64,9 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         cast_vote(ballot, finding, readers)
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0
         pause = 1 if readers.choice == SVM or finding.logit_q8 > 3 * 256 else 3  # a nearer view will be a better one
-        track.wait = _RECHECK_FRAMES if known else min(pause + ballot.votes // 8 + ballot.safe, _RECHECK_FRAMES // 2)
+        track.wait = (
+            _RECHECK_FRAMES if known else min(pause + ballot.votes // 12 + 2 * ballot.safe, _RECHECK_FRAMES // 2)
+        )
     lap(timer, VOTE)
 
 

@@ -20,10 +20,10 @@ BALLOT = np.dtype(
 )
 _PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
-_HOPELESS_Q8 = -2 * 256  # a reading less likely than this to be right gets no plain vote
+_DOUBTFUL_Q8 = 96  # a reading less likely than this to be right gets no plain vote
 SURE_Q8 = 1350  # no more frames are read at this confidence
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = 1000, 560  # higher: fewer wrong plates, more missed and later ones
-_PATIENCE = 8  # votes over which the first falls to the second
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = 1024, 420  # higher: fewer wrong plates, more missed and later ones
+_PATIENCE = 6  # votes over which the first falls to the second
 _NONE_Q8 = -8 * 256
 
 
@@ -36,7 +36,7 @@ def clear(ballot: Record) -> None:
 @kernel
 def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
     """The SVM reader's vote is one plain vote per position. The others add their costs, less so when in doubt."""
-    if readers.choice == SVM and finding.logit_q8 < _HOPELESS_Q8:
+    if readers.choice == SVM and finding.logit_q8 < _DOUBTFUL_Q8:
         return
     latest = ballot.votes % _REMEMBERED
     ballot.signatures[latest] = text_signature(finding.text, finding.reading.count)
@@ -74,9 +74,15 @@ def _judge(ballot: Record, readers: Readers) -> None:
     cues[7] = max(readers.models.formats.patterns[text.pattern].cost_q8, -3 * 256)
     cues[8] = log_q8(votes)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
-    ballot.logit_q8 = both_q8(plate_q8 + cues[4] // 2, right_q8)
+    ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
     needed_q8 = _SAFE_Q8 - (_SAFE_Q8 - _SAFE_AT_LAST_Q8) * min(votes - 2, _PATIENCE) // _PATIENCE
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
+
+
+@inline
+def close(ballot: Record) -> None:
+    """No more votes will come."""
+    ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= _SAFE_AT_LAST_Q8
 
 
 @kernel

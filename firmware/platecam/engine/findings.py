@@ -32,8 +32,9 @@ from platecam_models.layout import CUES
     READERS_AGREE,
 ) = range(22)
 
+# The caller sets `followed` where it starts from the plate's outline in an earlier frame, and `inverted` as a guess.
 FINDING = np.dtype(
-    [(name, "i4") for name in ("rows", "inverted", "plate_q8", "right_q8", "logit_q8")]
+    [(name, "i4") for name in ("followed", "rows", "inverted", "plate_q8", "right_q8", "logit_q8")]
     + [("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
     align=True,
 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from platecam.engine.arena import Buffers
-from platecam.engine.attention import most_worthy, read_track
+from platecam.engine.attention import last_call, most_worthy, read_track
 from platecam.engine.recognise import Readers, is_whole, recognise
 from platecam.engine.records import (
     CHANGE,
@@ -18,7 +18,7 @@ from platecam.engine.records import (
     THUMBNAIL_OCTAVE,
 )
 from platecam.engine.report import write_plate, write_tracks
-from platecam.engine.search import Region, confirm, search, take_changes
+from platecam.engine.search import PROMISING_Q8, Region, confirm, search, take_changes
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import advance, assign, is_refused, window
 from platecam_kernels.image import Pyramid, octave_image
@@ -27,8 +27,8 @@ from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typ
 
 _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
-_READS_PER_FRAME = 2
-_STILL_PLATE_Q8 = 0  # lower: fewer plates missed in a picture, more lettering taken for one
+_READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
+_STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
 
@@ -80,9 +80,10 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     for _ in range(_READS_PER_FRAME):
         left = state.allowed_macs - readers.work.net.macs
         index = most_worthy(tracks, pyramid, left < _SAVED_MACS // 2)
-        if index < 0 or left <= 0:
+        if index < 0 or left <= 0 or readers.work.net.macs - spent > _MACS_BEFORE_SECOND_READ:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
+    last_call(tracks, pyramid)
     return write_tracks(tracks, output)
 
 
@@ -101,6 +102,8 @@ def read_still(
         hit = hits.items[i]
         quad = typical_row(hit.x_q8, hit.y_q8, hit.size_q8)
         known = _plate_at(output, count, quad)
+        if hit.score_q8 < PROMISING_Q8 and (count or i > 2):
+            break
         if known == count or output.plates[known].logit_q8 < 4 * 256:
             count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
     if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
@@ -129,7 +132,7 @@ def _add_plate(
     readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, output: Record, count: int, timer: Timer
 ) -> int:
     """Reads around `quad`. Of two readings in one place the more confident stays, but a part hardly beats the whole."""
-    finding.inverted = 0
+    finding.followed = finding.inverted = 0
     found = recognise(readers, pyramid, quad, rows, finding, timer)
     if (
         not found
@@ -146,6 +149,6 @@ def _add_plate(
     if index == MAX_PLATES:
         return count
     plate = output.plates[index]
-    if index == count or finding.logit_q8 + 384 * finding.text.length > plate.logit_q8 + 384 * plate.length:
+    if index == count or finding.logit_q8 + 256 * finding.text.length > plate.logit_q8 + 256 * plate.length:
         write_plate(plate, quad, finding.rows, finding.reading, finding.text, finding.logit_q8)
     return max(count, index + 1)

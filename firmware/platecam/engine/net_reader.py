@@ -81,7 +81,7 @@ def locate(
     finding.rows, finding.inverted = rows, out_q8[IS_INVERTED] > 0
     finding.cues[LOCATOR_PLATE] = min(out_q8[IS_PLATE], 8 * 256)
     finding.cues[LOCATOR_HIDDEN] = softplus_q8(out_q8[IS_HIDDEN])
-    return out_q8[IS_PLATE] > _NO_PLATE_Q8 // 2
+    return out_q8[IS_PLATE] > _NO_PLATE_Q8 // 4
 
 
 @kernel

@@ -25,7 +25,7 @@ from platecam_kernels.fixed import both_q8, clamp, log_q8, weigh_q8
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.orientation import ORIENTATIONS, verify
-from platecam_kernels.quads import Quad, bounds, centre, extent, load_quad, padded, row_size, text_row
+from platecam_kernels.quads import Quad, bounds, extent, load_quad, padded, row_size, text_row
 from platecam_kernels.readings import READING, present, signature
 from platecam_kernels.syntax import DECODER, decode
 from platecam_kernels.voting import ALIGNER, merge
@@ -63,8 +63,7 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
     for i in range(CUES):
         finding.cues[i] = 0
     if readers.choice == SVM:
-        x, y = centre(text_row(quad, rows, 1))
-        if not read_plate(models.svm, pyramid, (x, y, row_size(text_row(quad, rows, 1))), work.svm, finding, timer):
+        if not read_plate(models.svm, pyramid, text_row(quad, rows, 1), work.svm, finding, timer):
             return False
     else:
         if not locate(readers.networks, pyramid, quad, rows, work.net, finding, timer):

@@ -19,6 +19,7 @@ Region = tuple[int, int, int, int]  # left, top, right, bottom in source pixels
 OVERHANG_X, OVERHANG_Y = 4, 5  # cells by which a window may reach past the frame
 _CHANGE_LEVELS = 3  # lower: dimmer cars wake the search, and so does more noise
 _LEAST_SCORE_Q8 = -256  # lower: fewer plates missed, more candidates to read
+PROMISING_Q8 = 150  # 98% of plates score above this, and a quarter of the other hits
 CASCADE_SHARE = 4  # a hit's confidence is the verifier's margin plus the cascade's score divided by this
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from platecam_models import formats
 from platecam_models.formats import ALPHABET, Pattern
 
-_MARK_SEEN = 0.6  # the reader must see the mark; 0.5 is what a reader without the test says
+_MARK_SEEN = 0.8  # the reader must see the mark; 0.5 is what a reader without the test says
 
 
 def chance(logit_q8: int) -> float:

@@ -17,7 +17,7 @@ from platecam_kernels.glyphs import GLYPH_SIZE, describe_piece
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.lineup import DOUBTFUL_Q8, LINEUP, choose, fit_line, median
-from platecam_kernels.quads import ONE, Quad, enclosing, extent, load_quad, part, store_quad
+from platecam_kernels.quads import ONE, Quad, centre, enclosing, extent, load_quad, part, row_size, store_quad
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, settle
 from platecam_kernels.rectify import (
     RECTIFIER,
@@ -56,31 +56,34 @@ SVM_READER = np.dtype(
     ],
     align=True,
 )
-_CONVINCING_Q8 = 18 * 256  # a row of this merit is not tried in the other polarity
+_PROMISING_Q8, _CONVINCING_Q8 = 3 * 256, 20 * 256  # between these merits, a row is worth further tries
 _LONGEST_OF_TWO_ROWS = 6
 # The SVM judges a piece alone, but in a plate's row it is likelier a character; all the more so a bare bar.
 _BENEFIT_Q8, _NARROW = 256, TEXT_HEIGHT // 3
 
 
 @kernel
-def read_plate(
-    svm: Record, pyramid: Pyramid, place: tuple[int, int, int], work: Record, finding: Record, timer: Timer
-) -> bool:
-    """Reads the plate near (x, y, size), starting with the finding's polarity. False if nothing segments there."""
-    quad = level_row(pyramid, place[0], place[1], place[2], work.rectifier)
-    best, other = work.rows[BEST], work.rows[OTHER]
+def read_plate(svm: Record, pyramid: Pyramid, row: Quad, work: Record, finding: Record, timer: Timer) -> bool:
+    """Reads the plate around `row`, starting with the finding's polarity. False if nothing segments there."""
+    best, other, inverted = work.rows[BEST], work.rows[OTHER], finding.inverted != 0
     best.characters = best.merit_q8 = other.characters = other.merit_q8 = 0
-    _improve(svm, pyramid, quad, finding.inverted != 0, work, BEST, timer)
-    if best.merit_q8 < _CONVINCING_Q8:
-        _improve(svm, pyramid, quad, finding.inverted == 0, work, BEST, timer)
-    for inset in (ONE // 8, -ONE // 6):  # edges alone can mistake the rim, or half the characters, for the row
-        if best.merit_q8 < _CONVINCING_Q8:
-            _improve(svm, pyramid, part(quad, 0, inset, ONE, ONE - inset), finding.inverted != 0, work, BEST, timer)
+    if finding.followed:
+        _improve(svm, pyramid, row, inverted, work, BEST, timer)
+    if not _is_convincing(best):
+        x, y = centre(row)
+        quad = level_row(pyramid, x, y, row_size(row), work.rectifier)
+        _improve(svm, pyramid, quad, inverted, work, BEST, timer)
+        if best.merit_q8 < _CONVINCING_Q8 // 2 and not finding.followed:
+            _improve(svm, pyramid, quad, not inverted, work, BEST, timer)
+        for inset in (ONE // 8, -ONE // 6):  # edges alone can mistake the rim, or half the characters, for the row
+            if _PROMISING_Q8 < best.merit_q8 < _CONVINCING_Q8 and not finding.followed:
+                _improve(svm, pyramid, part(quad, 0, inset, ONE, ONE - inset), best.inverted != 0, work, BEST, timer)
     if best.characters < 2:
         return False
     quad = load_quad(best.quad)
     finding.rows, finding.inverted = 1, best.inverted
-    if best.characters <= _LONGEST_OF_TWO_ROWS:
+    width, height = extent(quad)
+    if best.characters <= _LONGEST_OF_TWO_ROWS and width < 5 * height and best.merit_q8 > 2 * _PROMISING_Q8:
         for top in (-ONE * 5 // 4, ONE * 5 // 4):
             if finding.rows == 1:
                 other.characters = other.merit_q8 = 0
@@ -96,6 +99,11 @@ def read_plate(
     note_cues(work, finding)
     finding.cues[LOG_CONTRAST] = log_q8(best.contrast)
     return True
+
+
+@inline
+def _is_convincing(row: Record) -> bool:
+    return row.merit_q8 >= max(_CONVINCING_Q8, row.characters * 4 * 256)
 
 
 @inline
@@ -137,9 +145,10 @@ def _improve(svm: Record, pyramid: Pyramid, quad: Quad, inverted: bool, work: Re
     trial = work.rows[_TRIAL]
     for _ in range(3):
         read_row(svm, pyramid, quad, inverted, work, trial, timer)
-        if trial.merit_q8 > work.rows[kept].merit_q8:
+        better = trial.merit_q8 > work.rows[kept].merit_q8
+        if better:
             work.rows[kept] = trial
-        if trial.characters < 2 or not trial.askew:
+        if trial.characters < 2 or trial.merit_q8 < _PROMISING_Q8 or not (trial.askew and better):
             break
         quad = load_quad(trial.quad)
 

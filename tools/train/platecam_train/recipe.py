@@ -82,7 +82,7 @@ class Recipe:
         studio = self.studio(self.first_subjects)
         studio.real_share = 0.6
         return train_svms(
-            *collect_glyphs(Probe(), studio, rng, round(30000 * self.effort) + 300), self.seed, self.effort
+            *collect_glyphs(Probe(), studio, rng, round(40000 * self.effort) + 300), self.seed, self.effort
         )[0]
 
     @step

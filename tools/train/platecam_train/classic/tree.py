@@ -24,7 +24,7 @@ from platecam_train.classic.glyphs import NO_CHARACTER
 
 _GATE_VECTORS = 1600
 _GRID = {"C": [3.0, 15.0], "gamma": [4e-6, 8e-6, 1.6e-5]}
-_ROUNDS = 14
+_ROUNDS = 20
 
 
 @dataclass(slots=True)
@@ -127,7 +127,7 @@ def _condense(nodes: list[Node], glyphs: np.ndarray, labels: np.ndarray, rng: np
         )
         margins = np.where(sides != 0, sides * _decisions(nodes, glyphs, tried), np.inf).min(axis=0)
         useful = rng.permutation(tried[(margins < 0.35) & (margins > -0.9)])
-        pool = np.concatenate([pool, useful[: min(room, budget // 7)]])
+        pool = np.concatenate([pool, useful[: min(room, budget // 10)]])
 
 
 def _decisions(nodes: list[Node], glyphs: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -177,9 +177,10 @@ def _draw_furniture(ink: np.ndarray, rng: Random, band: int, right_band: int, ba
     for x, size, label in ((0, band, rng.choice(["D", "F", "PL", "HR", "NL", "I", "A"])),
                            (width - right_band, right_band, str(rng.randint(10, 99)))):  # fmt: skip
         if size:
-            ink[:band_height, x : x + size] = tone
+            pale = x > 0 and rng.random() < 0.3  # a sticker, or blue under infrared light
+            ink[:band_height, x : x + size] = tone // 4 if pale else tone
             cv2.circle(ink, (x + size // 2, band_height // 3), size // 3, rng.randint(20, tone), rng.choice([1, 1, -1]))
-            cv2.putText(ink, label, (x + size // 2 - 4 * len(label), band_height - 6), 0, 0.42, 0, 1)
+            cv2.putText(ink, label, (x + size // 2 - 4 * len(label), band_height - 6), 0, 0.42, 255 * pale, 1 + pale)
     if right_band > 4 and rng.random() < 0.7:  # a region's emblem
         emblem = np.frombuffer(rng.randbytes(16), np.uint8).reshape(4, 4) // rng.randint(1, 3)
         ink[4 : height // 2, width - right_band + 2 : width - 2] = cv2.resize(emblem, (right_band - 4, height // 2 - 4))
