@@ -1,8 +1,9 @@
 """Which tracks are worth reading in this frame, and what a reading does to its track."""
 
-from platecam.engine.ballot import SURE_Q8, cast_vote, clear, is_another_plate
+from platecam.engine.ballot import SURE_Q8, cast_vote, clear, close, is_another_plate
 from platecam.engine.recognise import Readers, is_clear_of_edges, is_whole, recognise
 from platecam.engine.records import MAX_PLATES, SVM, VOTE
+from platecam.engine.search import PROMISING_Q8
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import outline, place
 from platecam_kernels.image import Pyramid
@@ -10,6 +11,7 @@ from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import update
 from platecam_kernels.quads import centre, load_quad, overlap, padded, part, store_quad, typical_row
 
+_LAST_FRAMES = 4
 _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case another car has taken its place
 
 
@@ -17,7 +19,7 @@ _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case anothe
 def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
     """The track that has waited longest and is in full view, with a head start for known plates; or -1.
 
-    When `thrifty`, what has been refused as a plate before must wait.
+    When `thrifty`, what scores low, or was refused as a plate before, must wait.
     """
     best, best_claim = -1, -(1 << 30)
     for i in range(MAX_PLATES):
@@ -25,13 +27,31 @@ def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
         if track.alive and track.wait <= 0 and (track.unseen == 0 or (track.id and track.unseen % 3 == 2)):
             claim = -256 * track.wait + min(track.score_q8, 1024) + (1024 if track.id else -256 * track.failures)
             quad = outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)  # of unknown length
+            unlikely = track.id == 0 and (track.failures > 1 or track.score_q8 < PROMISING_Q8)
             if (
                 claim > best_claim
-                and not (thrifty and track.failures > 1 and track.id == 0)
+                and not (unlikely and (thrifty or track.age < 2))
                 and is_clear_of_edges(pyramid, quad, track.rows)
             ):
                 best, best_claim = i, claim
     return best
+
+
+@kernel
+def last_call(tracks: Record, pyramid: Pyramid) -> None:
+    """Closes the vote on each plate that is about to leave the picture."""
+    for i in range(MAX_PLATES):
+        track = tracks.items[i]
+        if track.alive and track.id and _is_moving(track):
+            (x, y, _), velocity_q8 = place(track), track.filter.velocity_q8
+            x, y = x + _LAST_FRAMES * velocity_q8[0], y + _LAST_FRAMES * velocity_q8[1]
+            if not (0 < x < pyramid.frame.width << 8 and 0 < y < pyramid.frame.height << 8):
+                close(track.ballot)
+
+
+@inline
+def _is_moving(track: Record) -> bool:
+    return abs(track.filter.velocity_q8[0]) + abs(track.filter.velocity_q8[1]) > place(track)[2] >> 6
 
 
 @kernel
@@ -41,9 +61,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     quad = outline(track) if track.id else typical_row(*place(track))
     if not recognise(readers, pyramid, quad, track.rows, finding, timer) or finding.plate_q8 < 0:
         track.failures = min(track.failures + 1, 8)
-        velocity_q8 = track.filter.velocity_q8
-        moving = abs(velocity_q8[0]) + abs(velocity_q8[1]) > 256
-        track.wait = min(1 << track.failures - 1, 4 if track.id else 8 if moving else 64)
+        track.wait = min(1 << track.failures - 1, 4 if track.id else 8 if _is_moving(track) else 64)
         return
     if _is_followed_already(tracks, index, finding):
         track.alive = 0
@@ -65,8 +83,10 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0
         pause = 1 if readers.choice == SVM or finding.logit_q8 > 3 * 256 else 3  # a nearer view will be a better one
         track.wait = (
-            _RECHECK_FRAMES if known else min(pause + ballot.votes // 12 + 2 * ballot.safe, _RECHECK_FRAMES // 2)
+            _RECHECK_FRAMES if known else min(pause + ballot.votes // 12 + 3 * ballot.safe, _RECHECK_FRAMES // 2)
         )
+        if known and _is_moving(track):  # no other car can slip into a moving one's place unnoticed
+            track.wait *= 2
     lap(timer, VOTE)
 
 

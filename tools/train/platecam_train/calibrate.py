@@ -105,7 +105,10 @@ def _case(take: Take) -> Case:
 
 
 def _approach(studio: Studio, rng: Random) -> list[Case]:
-    """One plate coming nearer, or standing: the view and the light stay, the noise and the pixel grid change."""
-    subject, seed, size_px = studio.subject(rng), rng.random(), rng.uniform(48, 70)
+    """One plate coming nearer, or standing: the view and the lens stay, the noise and the pixel grid change."""
+    subject, seed, size_px = studio.subject(rng), rng.random(), rng.uniform(48, 80)
     sizes = size_px * np.linspace(1, rng.uniform(1.03, 1.6), _FRAMES)
-    return [_case(studio.take(subject, Random(seed), _ROOM, size_px=size, severity=0.8)) for size in sizes.tolist()]
+    return [
+        _case(studio.take(subject, Random(seed), _ROOM, size_px=size, severity=0.9 * size_px / size))
+        for size in sizes.tolist()
+    ]

@@ -23,8 +23,8 @@ from platecam_train.classic.windows import PITCH, Windows, false_windows, plate_
 from platecam_train.studio import Studio
 
 _STAGE_SIZES = (2, 3, 4, 6, 9, 14, 22, 34, 50, 70)
-_STAGE_LOSS = 0.004  # of the plates' windows; several windows cover each plate, so far fewer plates are lost
-_EDGE_LOSS = 0.012
+_STAGE_LOSS = 0.003  # of the plates' windows; several windows cover each plate, so far fewer plates are lost
+_EDGE_LOSS = 0.009
 _FEATURES = 2400
 _LARGEST_AREA = 257  # cells whose sum still fits 16 bits
 

@@ -58,7 +58,7 @@ def plate_windows(studio: Studio, count: int, rng: Random) -> Windows:
     for i in range(count):
         scale, octave = rng.randrange(SCALES), int(rng.random() < 0.3)
         size_px = float(ROW_SIZE_PX[scale] << octave) * 2 ** rng.uniform(-0.25 if scale == octave == 0 else -0.18, 0.18)
-        take = studio.take(studio.subject(rng), rng, (1.9, 0.65), size_px=size_px, severity=0.85, turn=0.9)
+        take = studio.take(studio.subject(rng), rng, (1.9, 0.65), size_px=size_px, severity=0.95, turn=1.0)
         picture, row = take.shot.picture, to_quad(take.row_quads[0])
         shrink = min(1.0, size_px * 256 / row_size(row)) / 2**octave
         if shrink < 0.95:
