@@ -1,16 +1,12 @@
 import os
-import sys
 from functools import cache
-from pathlib import Path
 
 import pytest
 
-sys.path.append(str(Path(__file__).parents[2]))
-
-from board.supervisor import Supervisor  # noqa: E402
-from deploy.bench import emulator  # noqa: E402
-from platecam.native.targets import TARGETS  # noqa: E402
-from platecam_train.synth.clip import gate_clip  # noqa: E402
+from board.supervisor import Supervisor
+from deploy.bench import emulator
+from platecam.native.targets import TARGETS
+from platecam_train.synth.clip import gate_clip
 
 
 @pytest.hookimpl(wrapper=True)
