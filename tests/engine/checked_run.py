@@ -15,7 +15,7 @@ sys.unraisablehook = faults.append  # where an IndexError from inside a C entry 
 
 rng = np.random.default_rng(0)
 plates = [
-    scene(car("ZG 4731-KT", two_rows=two), x, y) for two in (False, True) for x, y in ((176, 144), (20, 5), (345, 283))
+    scene(car("ZG 4736-KT", two_rows=two), x, y) for two in (False, True) for x, y in ((176, 144), (20, 5), (345, 283))
 ]
 found = 0
 Engine(8, 8)

@@ -17,8 +17,8 @@ every_reader = pytest.mark.parametrize("reader", READERS)
 @every_reader
 @pytest.mark.parametrize("style", [{}, {"inverted": True}, {"two_rows": True}], ids=str)
 def test_a_plate_is_read_whole(reader, style):
-    (plate,) = read(scene(car("ZG 4731-KT", **style)), reader)
-    assert (plate.text, plate.rows) == ("ZG4731KT", 2 if "two_rows" in style else 1)
+    (plate,) = read(scene(car("ZG 4736-KT", **style)), reader)
+    assert (plate.text, plate.rows) == ("ZG4736KT", 2 if "two_rows" in style else 1)
     x, y, w, h = plate.box
     assert abs(x + w / 2 - 176) < 12 and abs(y + h / 2 - 144) < 6
 
@@ -27,30 +27,30 @@ def test_a_plate_is_read_whole(reader, style):
 @pytest.mark.parametrize("degrees", [-15, 15])
 def test_a_rolled_plate_is_read(reader, degrees):
     turn = cv2.getRotationMatrix2D((176, 144), degrees, 1)
-    assert [p.text for p in read(cv2.warpAffine(scene(car("KR 4731T")), turn, (352, 288)), reader)] == ["KR4731T"]
+    assert [p.text for p in read(cv2.warpAffine(scene(car("KR 4736T")), turn, (352, 288)), reader)] == ["KR4736T"]
 
 
 def test_a_plate_seen_35_degrees_from_the_side_is_read():
     aside = np.array([[0.82, 0, 32], [0.15, 1, -26]])
-    assert [plate.text for plate in read(cv2.warpAffine(scene(car("KR 4731T")), aside, (352, 288)))] == ["KR4731T"]
+    assert [plate.text for plate in read(cv2.warpAffine(scene(car("KR 4736T")), aside, (352, 288)))] == ["KR4736T"]
 
 
 def test_an_overexposed_plate_is_read():
-    burnt = cv2.convertScaleAbs(cv2.GaussianBlur(scene(car("KR 4731T"), lane=LANE // 8), (0, 0), 0.9), alpha=2.2)
-    assert [plate.text for plate in read(burnt)] == ["KR4731T"]
+    burnt = cv2.convertScaleAbs(cv2.GaussianBlur(scene(car("KR 4736T"), lane=LANE // 8), (0, 0), 0.9), alpha=2.2)
+    assert [plate.text for plate in read(burnt)] == ["KR4736T"]
 
 
 @pytest.mark.parametrize("scale", [0.29, 1.0, 4.0])
 def test_plates_from_60_pixels_up_are_found_in_a_large_picture(scale):
     lane = cv2.resize(LANE, (1921, 1079))
-    assert [plate.text for plate in read(scene(car("KR 4731T"), 900, 700, scale, lane))] == ["KR4731T"]
+    assert [plate.text for plate in read(scene(car("KR 4736T"), 900, 700, scale, lane))] == ["KR4736T"]
 
 
 @pytest.mark.parametrize("two_rows", [False, True])
 def test_a_tight_crop_is_read(two_rows):
     rng = Random(2)
-    crop = render_plate("ZG 4731-KT", stroke_typeface(rng), rng, two_rows=two_rows).picture
-    assert [plate.text for plate in read(crop)] == ["ZG4731KT"]
+    crop = render_plate("ZG 4736-KT", stroke_typeface(rng), rng, two_rows=two_rows).picture
+    assert [plate.text for plate in read(crop)] == ["ZG4736KT"]
 
 
 @pytest.mark.parametrize("text", ["B MW 555", "BM W 555", "TÖL A 123"])
@@ -60,7 +60,7 @@ def test_gaps_marks_and_country_come_with_the_text(text):
 
 
 def test_only_the_zone_is_searched():
-    picture = scene(car("KR 4731T"), y=220)
+    picture = scene(car("KR 4736T"), y=220)
     assert read(picture, zone=(0, 180, 352, 108)) and not read(picture, zone=(0, 0, 352, 100))
 
 
@@ -81,7 +81,7 @@ def test_bad_settings_are_refused(size, settings, cause):
 
 
 def test_any_memory_layout_gives_the_same_result_and_a_wrong_shape_is_refused():
-    picture, engine = scene(car("KR 4731T")), Engine(352, 288)
+    picture, engine = scene(car("KR 4736T")), Engine(352, 288)
     expected = engine.read(picture)
     assert expected
     for twin in (np.asfortranarray(picture), np.pad(picture, 3)[3:-3, 3:-3], picture[::-1].copy()[::-1]):

@@ -9,12 +9,12 @@ from platecam.engine.results import READERS
 from platecam_train.synth.clip import gate_clip
 
 every_reader = pytest.mark.parametrize("reader", READERS)
-CAR = car("KR 4731T")
+CAR = car("KR 4736T")
 
 
 @every_reader
 def test_each_passing_car_is_one_track(reader):
-    plates = ["KR 4731T", "ZG 925-HK", "4316 KLM"]
+    plates = ["KR 4736T", "ZG 925-HK", "4326 KLM"]
     assert texts(watch(gate_clip(plates, seed=1), reader)) == [
         plate.replace(" ", "").replace("-", "") for plate in plates
     ]
@@ -23,12 +23,12 @@ def test_each_passing_car_is_one_track(reader):
 @every_reader
 def test_a_car_standing_at_start_up_is_read_at_once_and_only_once(reader):
     ((frame, text),) = watch([scene(CAR)] * 200, reader)
-    assert text == "KR4731T" and frame < 10
+    assert text == "KR4736T" and frame < 10
 
 
 @every_reader
 def test_several_plates_are_followed_at_once(reader):
-    plates = ["KR 4731T", "ZG 925-HK", "4316 KLM", "AB-123-CF"]
+    plates = ["KR 4736T", "ZG 925-HK", "4326 KLM", "AB-123-CF"]
     cars, lane = [car(plate) for plate in plates], cv2.resize(LANE, (1800, 500))
 
     def frame(y):
@@ -37,41 +37,41 @@ def test_several_plates_are_followed_at_once(reader):
             picture = scene(each, 230 + 440 * i, y, 0.55, picture)
         return picture
 
-    assert sorted(texts(watch(map(frame, range(250, 400, 6)), reader))) == ["4316KLM", "AB123CF", "KR4731T", "ZG925HK"]
+    assert sorted(texts(watch(map(frame, range(250, 400, 6)), reader))) == ["4326KLM", "AB123CF", "KR4736T", "ZG925HK"]
 
 
 @every_reader
 def test_a_short_occlusion_is_bridged(reader):
     frames = [LANE if 20 <= i < 32 else scene(CAR, y=60 + 3 * i) for i in range(55)]
-    assert texts(watch(frames, reader)) == ["KR4731T"]
+    assert texts(watch(frames, reader)) == ["KR4736T"]
 
 
 @every_reader
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_plate_sliding_in_over_the_edge_is_reported_only_when_whole(reader, side):
-    frames = [scene(car("ZG 4731-KT"), x=176 + side * (230 - 1.5 * i)) for i in range(110)]
-    assert texts(watch(frames, reader)) == ["ZG4731KT"]
+    frames = [scene(car("ZG 4736-KT"), x=176 + side * (230 - 1.5 * i)) for i in range(110)]
+    assert texts(watch(frames, reader)) == ["ZG4736KT"]
 
 
 @every_reader
 @pytest.mark.parametrize("x", [136, 180, 216])
 def test_a_partly_hidden_plate_waits_until_it_is_uncovered(reader, x):
-    clear = scene(car("ZG 4731-KT"))
+    clear = scene(car("ZG 4736-KT"))
     hidden = clear.copy()
     hidden[:, x - 9 : x + 11] = 90
     ((frame, text),) = watch([hidden] * 40 + [clear] * 40, reader)
-    assert text == "ZG4731KT" and frame >= 40
+    assert text == "ZG4736KT" and frame >= 40
 
 
 @every_reader
 def test_one_row_of_two_is_never_a_plate(reader):
-    frames = [scene(car("ZG 4731-KT", two_rows=True), y=-20 + i) for i in range(90)]
-    assert texts(watch(frames, reader)) == ["ZG4731KT"]
+    frames = [scene(car("ZG 4736-KT", two_rows=True), y=-20 + i) for i in range(90)]
+    assert texts(watch(frames, reader)) == ["ZG4736KT"]
 
 
 @every_reader
 def test_a_car_that_takes_anothers_place_does_not_inherit_its_plate(reader):
-    assert texts(watch([scene(CAR)] * 30 + [scene(car("ZG 925-HK"))] * 60, reader)) == ["KR4731T", "ZG925HK"]
+    assert texts(watch([scene(CAR)] * 30 + [scene(car("ZG 925-HK"))] * 60, reader)) == ["KR4736T", "ZG925HK"]
 
 
 @every_reader
@@ -79,7 +79,7 @@ def test_lettering_and_a_clock_are_no_plates(reader):
     picture = scene(CAR, y=230)
     cv2.putText(picture, "0800 4471 920", (100, 110), 0, 0.7, 250, 2)
     cv2.putText(picture, "2027-01-02 10:41", (20, 30), 0, 0.7, 255, 2)
-    assert texts(watch([picture] * 80, reader)) == ["KR4731T"]
+    assert texts(watch([picture] * 80, reader)) == ["KR4736T"]
 
 
 def test_a_still_lane_is_searched_only_now_and_then():
@@ -91,7 +91,7 @@ def test_a_still_lane_is_searched_only_now_and_then():
 
 
 def test_the_networks_keep_to_their_allowance():
-    frames, engine = list(gate_clip(["KR 4731T", "ZG 925-HK"])), Engine(352, 288)
+    frames, engine = list(gate_clip(["KR 4736T", "ZG 925-HK"])), Engine(352, 288)
     for frame in frames:
         engine.step(frame)
     assert 0 < engine.macs <= MACS_PER_FRAME * len(frames)
@@ -104,7 +104,7 @@ def test_arena_and_models_fit_the_budget(reader, kib):
 
 
 def test_the_same_frames_give_the_same_tracks():
-    frames, engines = list(gate_clip(["KR 4731T"])), (Engine(352, 288), Engine(352, 288))
+    frames, engines = list(gate_clip(["KR 4736T"])), (Engine(352, 288), Engine(352, 288))
     first, second = ([engine.step(frame) for frame in frames] for engine in engines)
     assert first == second and any(first)
     assert np.array_equal(engines[0].thumbnail, engines[1].thumbnail)

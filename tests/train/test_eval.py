@@ -33,9 +33,9 @@ def test_errors_are_sorted_by_stage_and_shown(labelled, tmp_path, capsys):
 
 def test_clips_are_scored_by_their_events(tmp_path, capsys):
     writer = cv2.VideoWriter(str(tmp_path / "gate.avi"), cv2.VideoWriter_fourcc(*"FFV1"), 25, (352, 288), False)
-    for frame in gate_clip(["KR 4731T", "4316 KLM"], seed=1):
+    for frame in gate_clip(["KR 4736T", "4326 KLM"], seed=1):
         writer.write(frame)
     writer.release()
-    (tmp_path / "labels.csv").write_text("file,text,first,last\ngate.avi,KR4731T,15,45\ngate.avi,XY999,0,10\n")
+    (tmp_path / "labels.csv").write_text("file,text,first,last\ngate.avi,KR4736T,15,45\ngate.avi,XY999,0,10\n")
     summary, _ = evaluate(tmp_path, capsys)
     assert (summary["right"], summary["total"], summary["errors"]) == (1, 2, {"false plate": 1, "never read": 1})

@@ -16,7 +16,6 @@ from platecam_kernels.pointers import array_at
 
 STATE = np.dtype(
     [
-        ("recogniser", RECOGNISER),
         ("tracks", TRACKS),
         ("hits", HITS),
         ("finding", FINDING),
@@ -24,10 +23,12 @@ STATE = np.dtype(
         ("allowed_macs", "i8"),
         ("since_scan", "i4"),
         ("until_rescan", "i4"),
+        ("recogniser", RECOGNISER),  # scratch; the integral images lie over it, as searching ends before reading begins
     ],
     align=True,
 )
 _STATE_BYTES = STATE.itemsize
+_SCRATCH_AT = _STATE_BYTES - RECOGNISER.itemsize
 
 
 class Buffers(NamedTuple):
@@ -45,11 +46,12 @@ def _aligned(offset: int) -> int:
 def offsets(width: int, height: int) -> tuple[int, int, int, int, int]:
     """Where the halvings, the reference, the integral images and their line buffer start, and the arena's size."""
     sums, line = table_sizes(width, height)
-    halvings_at = _aligned(_STATE_BYTES)
-    reference_at = _aligned(halvings_at + octave_offset(width, height, top_octave(width, height) + 1))
-    sums_at = _aligned(reference_at + (width >> THUMBNAIL_OCTAVE) * (height >> THUMBNAIL_OCTAVE))
+    sums_at = _aligned(_SCRATCH_AT)
     line_at = _aligned(sums_at + 2 * sums)
-    return halvings_at, reference_at, sums_at, line_at, _aligned(line_at + 2 * line)
+    halvings_at = _aligned(max(_STATE_BYTES, line_at + 2 * line))
+    reference_at = _aligned(halvings_at + octave_offset(width, height, top_octave(width, height) + 1))
+    end = _aligned(reference_at + (width >> THUMBNAIL_OCTAVE) * (height >> THUMBNAIL_OCTAVE))
+    return halvings_at, reference_at, sums_at, line_at, end
 
 
 @inline
@@ -57,9 +59,9 @@ def carve(memory: Any, settings: Record) -> Buffers:
     halvings_at, reference_at, sums_at, line_at, end = offsets(settings.width, settings.height)
     return Buffers(
         array_at(memory, halvings_at, np.uint8, reference_at - halvings_at),
-        array_at(memory, reference_at, np.uint8, sums_at - reference_at),
+        array_at(memory, reference_at, np.uint8, end - reference_at),
         Tables(
             array_at(memory, sums_at, np.uint16, (line_at - sums_at) >> 1),
-            array_at(memory, line_at, np.int16, (end - line_at) >> 1),
+            array_at(memory, line_at, np.int16, (halvings_at - line_at) >> 1),
         ),
     )

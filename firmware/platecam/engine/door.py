@@ -91,7 +91,7 @@ def platecam_step(
         if still
         else step(state, buffers, readers, pyramid, result, timer)
     )
-    result.macs, result.dropped = state.recogniser.net.macs, state.hits.dropped + state.tracks.dropped
+    result.macs, result.dropped = state.finding.macs, state.hits.dropped + state.tracks.dropped
     return count
 
 

@@ -30,11 +30,13 @@ from platecam_models.layout import CUES
     READER_PLATE,
     READER_HIDDEN,
     READERS_AGREE,
-) = range(22)
+    POST,  # an upright edge that runs on above and below the plate
+) = range(23)
 
 # The caller sets `followed` where it starts from the plate's outline in an earlier frame, and `inverted` as a guess.
+# `macs` is the running total of the networks' multiply-adds.
 FINDING = np.dtype(
     [(name, "i4") for name in ("followed", "rows", "inverted", "plate_q8", "right_q8", "logit_q8")]
-    + [("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
+    + [("macs", "i8"), ("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
     align=True,
 )

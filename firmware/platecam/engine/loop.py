@@ -73,14 +73,14 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     assign(tracks, hits, zone)
     lap(timer, KALMAN)
 
-    spent = readers.work.net.macs
+    spent = state.finding.macs
     state.allowed_macs = (
         min(state.allowed_macs + MACS_PER_FRAME, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
     )
     for _ in range(_READS_PER_FRAME):
-        left = state.allowed_macs - readers.work.net.macs
+        left = state.allowed_macs - state.finding.macs
         index = most_worthy(tracks, pyramid, left < _SAVED_MACS // 2)
-        if index < 0 or left <= 0 or readers.work.net.macs - spent > _MACS_BEFORE_SECOND_READ:
+        if index < 0 or left <= 0 or state.finding.macs - spent > _MACS_BEFORE_SECOND_READ:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
     last_call(tracks, pyramid)

@@ -36,7 +36,6 @@ from platecam_models.layout import ACTIVATION_BYTES
 
 NET_READER = np.dtype(
     [
-        ("macs", "i8"),
         ("out_q8", "i4", (READER_COLUMNS * READER_OUTPUTS,)),
         ("pixels", "u1", (READER_WIDTH * READER_HEIGHT,)),
         ("activations", "u1", (2 * ACTIVATION_BYTES,)),
@@ -62,7 +61,7 @@ def locate(
     out_q8 = work.out_q8[:]
     for look in range(3):
         view = locator_view(pyramid, quad, rows, work.pixels[:])
-        work.macs += run_network(networks, 0, networks.locator_layers, work.pixels[:], work.activations[:], out_q8)
+        finding.macs += run_network(networks, 0, networks.locator_layers, work.pixels[:], work.activations[:], out_q8)
         lap(timer, LOCATOR)
         found = (
             _corner(view, out_q8, 0) + _corner(view, out_q8, 1) + _corner(view, out_q8, 2) + _corner(view, out_q8, 3)
@@ -88,7 +87,7 @@ def locate(
 def read_located(networks: Record, pyramid: Pyramid, work: Record, finding: Record, timer: Timer) -> None:
     out_q8, cues = work.out_q8[:], finding.cues
     contrast_q4 = reader_view(pyramid, load_quad(finding.quad), finding.rows, finding.inverted != 0, work.pixels[:])
-    work.macs += run_network(
+    finding.macs += run_network(
         networks, networks.locator_layers, networks.layer_count, work.pixels[:], work.activations[:], out_q8
     )
     read_columns(out_q8, finding.reading)

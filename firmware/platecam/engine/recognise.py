@@ -12,6 +12,7 @@ from platecam.engine.findings import (
     LOW_MARGIN,
     MARGIN,
     MISFIT,
+    POST,
     READERS_AGREE,
     SHORTNESS,
     TWO_ROWS,
@@ -24,9 +25,9 @@ from platecam.engine.timing import Timer, lap
 from platecam_kernels.fixed import both_q8, clamp, log_q8, weigh_q8
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.orientation import ORIENTATIONS, verify
+from platecam_kernels.orientation import ORIENTATIONS, post_q8, verify
 from platecam_kernels.quads import Quad, bounds, extent, load_quad, padded, row_size, text_row
-from platecam_kernels.readings import READING, present, signature
+from platecam_kernels.readings import ABSENT, READING, present, signature
 from platecam_kernels.syntax import DECODER, decode
 from platecam_kernels.voting import ALIGNER, merge
 from platecam_models.layout import CUES
@@ -44,6 +45,7 @@ RECOGNISER = np.dtype(
 )
 _SVM_WEIGHT_Q8, _SVM_LIMIT_Q8 = 80, 384  # the tree's say against the network's: it settles only close calls
 _SHORTEST = 3
+_CLEARLY_A_PLATE_Q8 = 6 * 256
 # In character heights: wider than the gap after a district code, and than the gaps further on, so that no further
 # character can be out of view.
 _LEFT_CLEARANCE_Q4, _RIGHT_CLEARANCE_Q4 = 15, 11
@@ -78,10 +80,23 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
         return False
     _note_cues(models, pyramid, work, finding)
     finding.plate_q8 = weigh_q8(models.calibration.plate_q12[readers.choice], finding.cues[:])
+    # A word, a telephone number or a clock is no plate, unless it clearly stands on one.
+    if finding.cues[FORMAT_COST] >= 0 and not _mixes_letters_and_digits(finding):
+        finding.plate_q8 -= max(0, _CLEARLY_A_PLATE_Q8 - finding.plate_q8)
     finding.right_q8 = weigh_q8(models.calibration.right_q12[readers.choice], finding.cues[:])
     finding.logit_q8 = both_q8(finding.plate_q8, finding.right_q8)
     lap(timer, VOTE)
     return True
+
+
+@inline
+def _mixes_letters_and_digits(finding: Record) -> bool:
+    """As every format does. Class 0 may be either."""
+    letters = digits = False
+    for i in range(finding.reading.count):
+        label = finding.text.labels[i]
+        digits, letters = digits or 0 < label < 10, letters or 10 <= label < ABSENT
+    return letters and digits
 
 
 @inline
@@ -107,6 +122,7 @@ def _note_cues(models: Record, pyramid: Pyramid, work: Record, finding: Record) 
     cues[LOG_SIZE] = log_q8(clamp(row_size(quad) // finding.rows >> 8, 1, 110))
     cues[TWO_ROWS], cues[INVERTED] = 256 * (finding.rows - 1), 256 * finding.inverted
     cues[WHOLENESS] = clamp(verify(models.detector.whole, pyramid, quad, work.orientations), -1024, 1024)
+    cues[POST] = post_q8(work.orientations)
 
 
 @kernel
