@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak
+.PHONY: demo test lint soak bundle
 
 demo: .venv/.camera
 	$(BIN)/platecam demo
@@ -16,6 +16,9 @@ lint: .venv/.developer
 
 soak: .venv/.developer
 	PYTHONPATH=tests $(BIN)/python -m camera.soak $(ARGS)
+
+bundle: .venv/.developer
+	$(BIN)/python -m deploy.bundle --arch arm64
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -4,10 +4,9 @@ Activations are bytes in 0..127, laid out [y][x][channel] with a border of zeros
 are [group of 16 outputs][kernel row][4 inputs along that row][output][input].
 """
 
-import numpy as np
 
 from platecam_kernels.dot import DOT_LANES, dot4, four_sums_fit
-from platecam_kernels.fixed import at
+from platecam_kernels.fixed import at, wide
 from platecam_kernels.jit import I32, U8, Record, inline, kernel
 from platecam_kernels.simd import Vec, load, maximum, minimum, store
 
@@ -48,13 +47,13 @@ def _convolve(model: Record, index: int, is_last: bool, source: U8, target: U8, 
     """Where they fit, four neighbouring outputs share each load of weights. A row has 1 output or a multiple of 4."""
     layer = model.layers[index]
     following = model.layers[index if is_last else index + 1]
-    pad_x, pad_y = (0, 0) if is_last else (np.int64(following.pad_x), np.int64(following.pad_y))
+    pad_x, pad_y = (0, 0) if is_last else (wide(following.pad_x), wide(following.pad_y))
     if not is_last:
         _clear(following, target)
     row_bytes, span = (layer.width + 2 * layer.pad_x) * layer.channels, layer.kernel_width * layer.channels
     together = min(4, layer.out_width)
     hop = layer.stride_x * layer.channels if together > 1 else 0
-    out_hop = np.int64(layer.outputs) if together > 1 else 0
+    out_hop = wide(layer.outputs) if together > 1 else 0
     weights = model.weights
     for group in range(0, layer.outputs, DOT_LANES):
         channel = layer.first_channel + group

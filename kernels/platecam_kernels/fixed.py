@@ -1,9 +1,15 @@
 """Rounding, saturation and elementary functions in fixed point. A cost or logit in Q8 is 256 per natural log unit."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from platecam_kernels.jit import I32, inline, kernel
 from platecam_kernels.simd import bit_length
+
+# Makes a narrow or unsigned value a plain integer, so that differences do not wrap and variables keep one type.
+wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _STEPS = np.arange(257) / 256
 _LOG_Q16 = np.rint(np.log1p(_STEPS) * 2**16).astype(np.int32)
@@ -52,7 +58,7 @@ def weigh_q8(weights_q12: I32, cues_q8: I32) -> int:
     """A logistic regression's logit, within 16 either way."""
     total = 0
     for i in range(len(cues_q8)):
-        total += np.int64(weights_q12[i]) * cues_q8[i]
+        total += wide(weights_q12[i]) * cues_q8[i]
     return clamp(total >> 12, -16 * 256, 16 * 256)
 
 

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from platecam_kernels.fixed import at
+from platecam_kernels.fixed import at, wide
 from platecam_kernels.jit import U8, inline, kernel
 from platecam_kernels.simd import byte_pair_sums, load, store
 
@@ -71,5 +69,5 @@ def _halve(source: Image, target: Image) -> None:
             for x in range(target.width):
                 total = 2
                 for corner in (upper, upper + 1, lower, lower + 1):
-                    total += np.int64(pixels[at(corner + 2 * x)])
+                    total += wide(pixels[at(corner + 2 * x)])
                 target.pixels[at(out + x)] = total >> 2

@@ -6,7 +6,7 @@ which is exact for any rectangle of up to 257 cells.
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp
+from platecam_kernels.fixed import at, clamp, wide
 from platecam_kernels.image import Image
 from platecam_kernels.jit import I16, U16, inline, kernel
 from platecam_kernels.simd import Vec, cast, last_lane, load, maximum, minimum, pair_sums, running_sums, store, zeros
@@ -78,14 +78,14 @@ def _add_two_rows(image: Image, left: int, y: int, count: int, line: I16) -> Non
     for first, last in ((0, start), (stop, count)):
         for i in range(first, last):
             x = clamp(left + i, 0, image.width - 1)
-            line[at(i)] = np.int64(pixels[at(upper + x)]) + np.int64(pixels[at(lower + x)])
+            line[at(i)] = wide(pixels[at(upper + x)]) + wide(pixels[at(lower + x)])
 
 
 @inline
 def rectangle_sum(tables: U16, corner: int, across: int, down: int) -> int:
     """`corner` is the index of the top left entry; `across` and `down` are index steps to the other corners."""
-    lower = np.int64(tables[at(corner + down + across)]) - np.int64(tables[at(corner + down)])
-    return (lower - np.int64(tables[at(corner + across)]) + np.int64(tables[at(corner)])) & 0xFFFF  # type: ignore[return-value]
+    lower = wide(tables[at(corner + down + across)]) - wide(tables[at(corner + down)])
+    return (lower - wide(tables[at(corner + across)]) + wide(tables[at(corner)])) & 0xFFFF
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at
+from platecam_kernels.fixed import at, wide
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import I16, U8, Record, inline, kernel
 from platecam_kernels.quads import ONE, Quad, part
@@ -63,7 +63,7 @@ def describe(pyramid: Pyramid, quad: Quad, work: Record) -> None:
             for direction in range(_BINS):
                 strength = 0
                 for x in range(_CELL_WIDTH):
-                    strength += np.int64(columns[at(direction * _INNER + cell * _CELL_WIDTH + x)])
+                    strength += wide(columns[at(direction * _INNER + cell * _CELL_WIDTH + x)])
                 sums[at((row * _COLUMNS + cell) * _BINS + direction)] = strength
                 total += strength
     overall_q16 = (96 * _COUNT << 16) // total
@@ -80,7 +80,7 @@ def verify(model: Record, pyramid: Pyramid, quad: Quad, work: Record) -> int:
     describe(pyramid, quad, work)
     total = 0
     for i in range(FEATURES):
-        total += np.int64(work.features[i]) * model.weights_q20[i]
+        total += wide(work.features[i]) * model.weights_q20[i]
     return (total >> 12) + model.bias_q8
 
 
@@ -90,5 +90,5 @@ def post_q8(work: Record) -> int:
     strongest, bottom = 0, (_ROWS - 1) * _COLUMNS * _BINS
     for column in range(1, _COLUMNS - 1):
         above, below = work.features[column * _BINS], work.features[bottom + column * _BINS]
-        strongest = max(strongest, np.int64(min(above, below)))
+        strongest = max(strongest, wide(min(above, below)))
     return 4 * strongest

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp
+from platecam_kernels.fixed import at, clamp, wide
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import U8, Record, kernel
 from platecam_kernels.quads import ONE, Quad, centre, extent, part, sides, spanned
@@ -29,7 +29,7 @@ def level_row(pyramid: Pyramid, x_q8: int, y_q8: int, size_q8: int, work: Record
             total = 0
             for x in range(8):
                 i = y * (_WIDTH + 2) + 8 * block + x
-                total += abs(np.int64(patch[at(i + 2)]) - np.int64(patch[at(i)]))
+                total += abs(wide(patch[at(i + 2)]) - wide(patch[at(i)]))
             edges[block, y] = total
     best, best_slope, best_top, best_height = -(1 << 60), 0, 22, 12
     for slope_q5 in range(-13, 14):
@@ -122,7 +122,7 @@ def cut_strip(pyramid: Pyramid, row: Quad, inverted: bool, pixels: U8, work: Rec
         ground = grounds[clamp((y - TEXT_TOP) >> 1, 0, TEXT_HEIGHT // 2 - 1)]
         gain_q8 = (224 << 8) // max(ground - ink, contrast * 3 // 8)
         for x in range(y * STRIP_WIDTH, (y + 1) * STRIP_WIDTH):
-            pixels[at(x)] = clamp((np.int64(pixels[at(x)]) - ink) * gain_q8 >> 8, 0, 255)
+            pixels[at(x)] = clamp((wide(pixels[at(x)]) - ink) * gain_q8 >> 8, 0, 255)
     return contrast
 
 

@@ -5,7 +5,7 @@ Regions that are too wide are split at the valleys of the column projection. Pie
 
 import numpy as np
 
-from platecam_kernels.fixed import at
+from platecam_kernels.fixed import at, wide
 from platecam_kernels.jit import I16, U8, Record, inline, kernel
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT, TEXT_TOP
 
@@ -48,16 +48,16 @@ def grow_regions(strip: U8, work: Record) -> int:
     _sort_pixels(strip, work)
     work.count = seeds = 0
     for level in range(LEVELS):
-        pixel = np.int64(work.heads[level])
+        pixel = wide(work.heads[level])
         while pixel:
             home, neighbours = 0, 0
             for step in (-1, 1, -STRIP_WIDTH, STRIP_WIDTH):
-                other = np.int64(labels[at(pixel + step)])
+                other = wide(labels[at(pixel + step)])
                 if other:
                     neighbours += 1
                     while regions[at(other)].parent != other:
                         regions[at(other)].parent = regions[at(regions[at(other)].parent)].parent
-                        other = np.int64(regions[at(other)].parent)
+                        other = wide(regions[at(other)].parent)
                     if home == 0:
                         home = other
                     elif other != home:
@@ -70,7 +70,7 @@ def grow_regions(strip: U8, work: Record) -> int:
                 _add_pixel(
                     regions[at(home)], at(pixel) % at(STRIP_WIDTH), at(pixel) // at(STRIP_WIDTH), level, neighbours
                 )
-            pixel = np.int64(work.next[at(pixel)])
+            pixel = wide(work.next[at(pixel)])
         for index in range(1, seeds + 1):
             region = regions[at(index)]
             if level and region.parent == index and region.bottom - region.top >= _LOWEST:
@@ -101,7 +101,7 @@ def _sort_pixels(strip: U8, work: Record) -> None:
     for y in range(FIRST_ROW, END_ROW):
         outer, end, rim_end = y <= TEXT_TOP or y >= TEXT_TOP + TEXT_HEIGHT - 1, 0, 0
         for pixel in range(y * STRIP_WIDTH + 1, (y + 1) * STRIP_WIDTH - 1):
-            level = np.int64(strip[at(pixel)]) // _LEVEL_STEP
+            level = wide(strip[at(pixel)]) // _LEVEL_STEP
             if outer and pixel >= end:
                 end = pixel
                 while end < (y + 1) * STRIP_WIDTH and strip[at(end)] < _RIM_LEVELS * _LEVEL_STEP:
@@ -174,23 +174,23 @@ def _split(strip: U8, region: Record, work: Record) -> None:
     """Offers the spans between valleys, over up to two more valleys, since H, U or 0 has one of its own."""
     darkness, cuts = work.darkness, work.cuts
     cuts[0], count = region.left, 1
-    peak, valley = np.int64(darkness[region.left]), -1
+    peak, valley = wide(darkness[region.left]), -1
     for x in range(region.left + 1, region.right):
         if valley >= 0 and darkness[x] > darkness[valley] + _VALLEY:
-            cuts[count], count, peak, valley = valley, count + 1, np.int64(darkness[x]), -1
+            cuts[count], count, peak, valley = valley, count + 1, wide(darkness[x]), -1
         peak = max(peak, darkness[x])
         if darkness[x] < (darkness[valley] if valley >= 0 else peak - _VALLEY):
             valley = x
     cuts[count] = region.right
     for first in range(count):
-        left, right = np.int64(cuts[first]) + 1, np.int64(cuts[first + 1])
+        left, right = wide(cuts[first]) + 1, wide(cuts[first + 1])
         if right - left > _SPLIT_FROM + 2:  # a character that runs into the rim or the band, with no valley between
             if first > 0:
                 _keep_columns(strip, left, left + _USUAL_WIDTH, region.level, work)
             if first + 1 < count:
                 _keep_columns(strip, right - _USUAL_WIDTH, right, region.level, work)
         for last in range(first + 1, min(first + 3, count) + 1):
-            left, right = np.int64(cuts[first]) + (first > 0), np.int64(cuts[last])
+            left, right = wide(cuts[first]) + (first > 0), wide(cuts[last])
             if right - left < 3 or right - left > 2 * _WIDEST:
                 continue
             if right - left <= _WIDEST + 4 and last - first < count:
@@ -228,7 +228,7 @@ def _keep_columns(strip: U8, left: int, right: int, level: int, work: Record) ->
             if strip[at(pixel)] < threshold:
                 beside = x > left and strip[at(pixel - 1)] < threshold
                 under = y > TEXT_TOP and strip[at(pixel - STRIP_WIDTH)] < threshold
-                _add_pixel(piece, x, y, np.int64(strip[at(pixel)]) // _LEVEL_STEP, np.int64(beside) + np.int64(under))
+                _add_pixel(piece, x, y, wide(strip[at(pixel)]) // _LEVEL_STEP, wide(beside) + wide(under))
     piece.level = LEVELS + level  # so that a region that stands alone is preferred
     if piece.bottom - piece.top >= _LOWEST and piece.right - piece.left <= _WIDEST:
         _keep(piece, work)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp
+from platecam_kernels.fixed import at, clamp, wide
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS
 
@@ -67,12 +67,12 @@ def _rank_sets(formats: Record, reading: Record, work: Record) -> None:
         costs_q8 = reading.slots[i].costs_q8
         for index in range(formats.set_count):
             work.best_q8[i, index] = work.second_q8[i, index] = _NEVER
-        taken, open_sets = 0, np.int64(formats.set_count)
+        taken, open_sets = 0, wide(formats.set_count)
         for _ in range(CLASSES):  # from the cheapest class up, until each set has two
             label, cost_q8 = 0, _NEVER
             for other in range(CLASSES):
                 if costs_q8[other] < cost_q8 and not taken >> other & 1:
-                    label, cost_q8 = other, np.int64(costs_q8[other])
+                    label, cost_q8 = other, wide(costs_q8[other])
             taken |= 1 << label
             for index in range(formats.set_count):
                 if formats.sets[at(index)] >> label & 1 and work.second_q8[i, at(index)] == _NEVER:
@@ -119,5 +119,5 @@ def text_signature(text: Record, slots: int) -> int:
     number = 0
     for i in range(slots):
         if text.labels[i] != ABSENT:
-            number = number << 6 | np.int64(text.labels[i]) + 1
+            number = number << 6 | wide(text.labels[i]) + 1
     return number

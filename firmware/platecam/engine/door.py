@@ -11,6 +11,7 @@ from platecam.engine.recognise import Readers
 from platecam.engine.records import FUSED, OUTPUT, PYRAMID, SETTINGS, SVM, THUMBNAIL_OCTAVE
 from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX
 from platecam.engine.timing import Timer, lap, restart
+from platecam_kernels.fixed import wide
 from platecam_kernels.image import Image, Pyramid, build_pyramid, octave_offset
 from platecam_kernels.jit import Record, inline
 from platecam_kernels.pointers import address_of, array_at, record_at
@@ -79,12 +80,12 @@ def platecam_step(
         return -1
     buffers, timer = carve(memory, state.settings), Timer(result.stage_ticks[:], address_of(clock))
     restart(timer)
-    width, height = np.int64(state.settings.width), np.int64(state.settings.height)
-    frame = Image(array_at(luma, 0, np.uint8, (height - 1) * stride + width), width, height, np.int64(stride))  # type: ignore[arg-type]
+    width, height = wide(state.settings.width), wide(state.settings.height)
+    frame = Image(array_at(luma, 0, np.uint8, (height - 1) * stride + width), width, height, wide(stride))
     pyramid = Pyramid(frame, buffers.halvings)
     build_pyramid(pyramid)
     lap(timer, PYRAMID)
-    choice: Any = np.int64(state.settings.reader)
+    choice: Any = wide(state.settings.reader)
     readers = Readers(choice, record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser)
     count = (
         read_still(state, buffers, readers, pyramid, result, timer)

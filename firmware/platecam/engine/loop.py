@@ -1,6 +1,5 @@
 """The frame loop, and its short form for a still picture."""
 
-import numpy as np
 
 from platecam.engine.arena import Buffers
 from platecam.engine.attention import last_call, most_worthy, read_track
@@ -21,6 +20,7 @@ from platecam.engine.report import write_plate, write_tracks
 from platecam.engine.search import PROMISING_Q8, Region, confirm, search, take_changes
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import advance, assign, is_refused, window
+from platecam_kernels.fixed import wide
 from platecam_kernels.image import Pyramid, octave_image
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typical_row, whole_picture
@@ -36,11 +36,11 @@ _SAVED_MACS = 100 * MACS_PER_FRAME
 @inline
 def _zone(settings: Record) -> Region:
     return (
-        np.int64(settings.zone[0]),
-        np.int64(settings.zone[1]),
-        np.int64(settings.zone[2]),
-        np.int64(settings.zone[3]),
-    )  # type: ignore[return-value]
+        wide(settings.zone[0]),
+        wide(settings.zone[1]),
+        wide(settings.zone[2]),
+        wide(settings.zone[3]),
+    )
 
 
 @inline

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from platecam.engine.records import INTEGRAL, THUMBNAIL_OCTAVE, VERIFIER
 from platecam.engine.timing import Timer, lap
 from platecam_kernels.cascade import ROW_SIZE_PX, SCALES, WINDOW_HEIGHT, WINDOW_WIDTH, scan
-from platecam_kernels.fixed import at
+from platecam_kernels.fixed import at, wide
 from platecam_kernels.hits import suppress
 from platecam_kernels.image import Image, Pyramid, octave_image
 from platecam_kernels.integral import CELL_HEIGHT, CELL_WIDTH, CHANNELS, integrate, line_length, table_pitch
@@ -41,7 +39,7 @@ def take_changes(thumbnail: Image, reference: U8, zone: Region) -> Region:
     for y in range(zone[1] >> THUMBNAIL_OCTAVE, min(thumbnail.height, (zone[3] >> THUMBNAIL_OCTAVE) + 1)):
         for x in range(zone[0] >> THUMBNAIL_OCTAVE, min(thumbnail.width, (zone[2] >> THUMBNAIL_OCTAVE) + 1)):
             i = at(y * thumbnail.width + x)
-            if abs(np.int64(thumbnail.pixels[i]) - np.int64(reference[i])) > _CHANGE_LEVELS:
+            if abs(wide(thumbnail.pixels[i]) - wide(reference[i])) > _CHANGE_LEVELS:
                 reference[i] = thumbnail.pixels[i]
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), y + 1
     if right == 0:

@@ -12,7 +12,7 @@ from platecam.engine.findings import (
 )
 from platecam.engine.records import CLASSIFY, RECTIFY, SEGMENT
 from platecam.engine.timing import Timer, lap
-from platecam_kernels.fixed import clamp, log_q8
+from platecam_kernels.fixed import clamp, log_q8, wide
 from platecam_kernels.glyphs import GLYPH_SIZE, describe_piece
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
@@ -188,13 +188,13 @@ def read_row(
     for i in range(row.reading.count):
         index, slot = lineup.chosen[i], row.reading.slots[i]
         logit_q8 = clamp(lineup.logits_q8[index], -2048, 3072)
-        doubt_q8 = np.int64(work.doubts_q8[index])
+        doubt_q8 = wide(work.doubts_q8[index])
         for label in range(CLASSES):
             slot.costs_q8[label] = work.costs_q8[index, label]
         slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8 + doubt_q8, 0
         settle(slot)
         if slot.costs_q8[ABSENT]:
-            left, right = left if row.characters else np.int64(pieces[index].left), np.int64(pieces[index].right)
+            left, right = left if row.characters else wide(pieces[index].left), wide(pieces[index].right)
             row.characters += 1
             row.merit_q8 += max(1, min(logit_q8, 1280))
             row.logits_q8, row.least_q8 = row.logits_q8 + logit_q8, min(row.least_q8, logit_q8)
@@ -229,7 +229,7 @@ def _measure_gaps(work: Record, row: Record, left: int, width: int) -> None:
                     ink += max(0, work.grower.darkness[x] - 64 * TEXT_HEIGHT)
                 row.stray_ink = max(row.stray_ink, ink)
         if slot.costs_q8[ABSENT]:
-            previous = np.int64(lineup.chosen[i])
+            previous = wide(lineup.chosen[i])
     usual = min(median(lineup.values[:], spaces), 10) if spaces else 4
     for i in range(row.reading.count):
         slot = row.reading.slots[i]

@@ -5,6 +5,7 @@ import numpy as np
 from platecam.engine.ballot import BALLOT, clear
 from platecam.engine.records import MAX_PLATES
 from platecam.engine.search import Region
+from platecam_kernels.fixed import wide
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import KALMAN, predict, start, update
 from platecam_kernels.quads import Quad, load_quad, overlap, padded, typical_row
@@ -24,7 +25,7 @@ _REFUSALS = 3  # after so many, a track is no longer searched for, only remember
 @kernel
 def place(track: Record) -> tuple[int, int, int]:
     value_q8 = track.filter.value_q8
-    return np.int64(value_q8[0]), np.int64(value_q8[1]), max(value_q8[2], 32 << 8)  # type: ignore[return-value]
+    return wide(value_q8[0]), wide(value_q8[1]), max(value_q8[2], 32 << 8)
 
 
 @inline
@@ -92,7 +93,7 @@ def assign(tracks: Record, hits: Record, zone: Region) -> None:
     """Most confident first, each hit updates the nearest track in reach, or starts one if it lies in the zone."""
     for index in range(hits.count):
         hit = hits.items[index]
-        measured = np.int64(hit.x_q8), np.int64(hit.y_q8), np.int64(hit.size_q8)
+        measured = wide(hit.x_q8), wide(hit.y_q8), wide(hit.size_q8)
         nearest, least, taken = -1, 1 << 60, False
         for i in range(MAX_PLATES):
             track = tracks.items[i]

@@ -56,7 +56,8 @@ def _false_hits(probe: Probe, studio: Studio, rng: Random, pictures: int) -> Ite
 
 def train_wholeness(probe: Probe, studio: Studio, rng: Random, effort: float) -> np.ndarray:
     """On exact outlines: whole plates, against hidden plates, one row of two, lettering and lures."""
-    whole, others = [], []
+    whole: list[np.ndarray] = []
+    others: list[np.ndarray] = []
     for _ in tqdm(range(round(30000 * effort)), "wholeness"):
         kind = rng.random()
         if kind < 0.3:

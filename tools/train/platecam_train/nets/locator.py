@@ -65,7 +65,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
             quad = to_quad(shake(row, size_px / 5.5, rng, 3.0)) if look % 2 else _as_detected(row, rng)
             views.locator_view(pyramid, quad, 1 + (look % 2 and rng.random() < 0.15), pixels[i, look].ravel())
         kinds[i, :, views.IS_PLATE] = 0
-    arrays = {"pixels": pixels, "kinds": kinds, "places": places}
+    arrays: dict[str, np.ndarray] = {"pixels": pixels, "kinds": kinds, "places": places}
     return {name: array.reshape(-1, *array.shape[2:]) for name, array in arrays.items()}
 
 

@@ -34,7 +34,7 @@ _LONGEST = 12
 
 
 def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
-    batch = {
+    batch: dict[str, np.ndarray] = {
         "pixels": np.empty((BATCH, *INPUT), np.uint8),
         "text": np.zeros((BATCH, _LONGEST), np.int64),
         "length": np.zeros(BATCH, np.int64),  # 0 where there is no text to learn

@@ -114,6 +114,7 @@ def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 
 
 def _shadow(width: int, height: int, char_px: float, rng: Random) -> np.ndarray:
     """Of a boot lid from above, of its lip over the very tops of the characters, or of something at one side."""
+    outline: list[tuple[float, float]]
     kind, depth = rng.random(), rng.uniform(0.25, 0.8)
     if kind < 0.25:
         edge, lean, side = (

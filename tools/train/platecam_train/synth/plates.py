@@ -70,7 +70,9 @@ def render_plate(
     top_row = len(rows[0].spans) if two_rows else 0
     if top_row:
         gaps[top_row] = 1
-    return Subject(picture, formats.fold(text), np.float32(cells) + rim, gaps, marks, top_row, inverted, False)
+    return Subject(
+        picture, formats.fold(text), np.array(cells, np.float32) + rim, gaps, marks, top_row, inverted, False
+    )
 
 
 def render_lettering(text: str, face: Typeface, rng: Random) -> np.ndarray:
@@ -110,14 +112,15 @@ def _set_rows(texts: list[str], face: Typeface, rng: Random, tall: bool) -> list
 def _set_row(text: str, face: Typeface, rng: Random, stretch: float, spacing: int) -> _Row:
     ink = np.zeros((_HEADROOM + GLYPH_HEIGHT, 90 * len(text)), np.uint8)
     pitch = round(face["H"][0].shape[1] * stretch) if rng.random() < 0.5 else 0  # monospaced, or not
-    spans, gaps, marks = [], [], []
+    spans: list[tuple[int, int]] = []
+    gaps, marks = [], []
     x, gap = 0, 0
     for character in text:
         if character in formats.SEPARATORS:
             x += _draw_separator(ink[_HEADROOM:, x:], character, rng) + spacing
             gap = 1
             continue
-        base, *mark = unicodedata.normalize("NFD", character)
+        base, *mark = list(unicodedata.normalize("NFD", character))
         glyph = rng.choice(face[base])
         width = min(60, max(3, round(glyph.shape[1] * stretch)))
         inset = max(0, pitch - width) // 2
