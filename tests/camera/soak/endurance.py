@@ -42,7 +42,7 @@ def run(folder, args):
         more = f'[gate]\ntype = "shelly"\npulse_s = 0.05\nurl = "{web.url}"\n[mqtt]\nurl = "{broker.url}"\n'
         with Firmware(write_site(folder, camera.url, cars, more + f'[[webhook]]\nurl = "{web.url}"')) as firmware:
             wait_for(lambda: counter("frames"), 600)
-            pid, stay_s = firmware.process.pid, 0.8
+            pid, stay_s = firmware.process.pid, 1.4
             while counter("frames") < goal or counter("reconnects") < reconnects:
                 assert firmware.process.poll() is None, "the firmware stopped by itself"
                 connections = camera.connections
@@ -52,7 +52,8 @@ def run(folder, args):
                     broker.start()
                 wait_for(lambda: camera.connections > connections)  # noqa: B023
                 time.sleep(stay_s)
-                samples.append((mib(pid, "Rss"), *handles(pid), len(firmware.family())))
+                # Not RSS: the kernel may drop clean pages of libraries meanwhile, which would hide a leak.
+                samples.append((mib(pid, "Anonymous") + mib(pid, "Swap"), *handles(pid), len(firmware.family())))
                 web.requests.clear()
     tenth = max(1, len(samples) // 10)
     early, late = (
@@ -62,6 +63,6 @@ def run(folder, args):
     yield {
         **{name: counter(name) for name in ("frames", "reconnects", "pulses")},
         "events": len(firmware.events),
-        **dict(zip(("rss_mib", "threads", "descriptors", "processes"), zip(early, late, strict=True), strict=True)),
+        **dict(zip(("private_mib", "threads", "descriptors", "processes"), zip(early, late, strict=True), strict=True)),
         "met": late[0] - early[0] < FLAT_MIB and all(a >= b for a, b in zip(early[1:], late[1:], strict=True)),
     }
