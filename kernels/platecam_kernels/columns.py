@@ -1,6 +1,5 @@
 """Turns the reader network's column outputs into a reading."""
 
-
 from platecam_kernels.fixed import clamp, softplus_q8, wide
 from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle

@@ -4,7 +4,6 @@ Activations are bytes in 0..127, laid out [y][x][channel] with a border of zeros
 are [group of 16 outputs][kernel row][4 inputs along that row][output][input].
 """
 
-
 from platecam_kernels.dot import DOT_LANES, dot4, four_sums_fit
 from platecam_kernels.fixed import at, wide
 from platecam_kernels.jit import I32, U8, Record, inline, kernel

@@ -1,6 +1,5 @@
 """A piece as the SVMs see it: a 6x9 patch and ten region descriptors, each in 0..127."""
 
-
 from platecam_kernels.fixed import at, clamp, isqrt, log_q8, wide
 from platecam_kernels.image import Image
 from platecam_kernels.jit import U8, Record, kernel
@@ -9,6 +8,7 @@ from platecam_kernels.regions import END_ROW, FIRST_ROW, LEVELS
 from platecam_kernels.resample import bilinear
 
 PATCH_WIDTH, PATCH_HEIGHT, GLYPH_SIZE = 6, 9, 64
+GROUND_AROUND = GLYPH_SIZE - 1  # the descriptor of the brightness above and below
 _PATCH = PATCH_WIDTH * PATCH_HEIGHT
 _NARROWEST = 8  # a 1 or an I is shown with its surroundings, not stretched into a block
 

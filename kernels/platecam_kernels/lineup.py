@@ -8,7 +8,7 @@ from platecam_kernels.readings import MAX_SLOTS
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT
 from platecam_kernels.regions import MAX_PIECES
 
-DOUBTFUL_Q8 = -512  # pieces down to this logit stay as slots that the plate format may or may not use
+DOUBTFUL_Q8 = -896  # pieces down to this logit stay as slots that the plate format may or may not use
 REJECTED_Q8 = -(1 << 20)
 _WIDEST_GAP = 2 * TEXT_HEIGHT
 LINEUP = np.dtype(

@@ -5,7 +5,6 @@ is the outline of its characters, which unlike the plate's rim has the same mean
 a quad are (u, v) in Q12, from 0 at its left or top side to ONE at the right or bottom.
 """
 
-
 from platecam_kernels.fixed import isqrt, round_shift, wide
 from platecam_kernels.jit import I32, inline, kernel
 

@@ -53,20 +53,16 @@ def level_row(pyramid: Pyramid, x_q8: int, y_q8: int, size_q8: int, work: Record
     y_q8 += (2 * best_top + best_height - _HEIGHT) * size_q8 // (2 * _WIDTH)
     across, height_q8 = (size_q8, size_q8 * best_slope // 32), best_height * size_q8 // _WIDTH
     lean_q8 = -(height_q8 * best_slope // 64)  # halfway between a rolled camera and a view from the side
-    lean_q8 += (
-        _shear_q8(pyramid, spanned(x_q8, y_q8, across, (lean_q8, height_q8)), work) * size_q8 // (_SHEAR_WIDTH << 8)
-    )
-    rise_q8 = (lean_q8 + height_q8 * best_slope // 64) * best_slope // 32
-    return spanned(x_q8, y_q8, across, (lean_q8, height_q8 + rise_q8))
+    return unshear(pyramid, spanned(x_q8, y_q8, across, (lean_q8, height_q8)), work)
 
 
 @kernel
-def _shear_q8(pyramid: Pyramid, row: Quad, work: Record) -> int:
-    """The sideways shift from top to bottom, in patch pixels, at which the columns' sums differ most."""
+def unshear(pyramid: Pyramid, row: Quad, work: Record) -> Quad:
+    """The row with its top and bottom slid apart until the sums of neighbouring columns differ most."""
     patch, profile = work.patch, work.profile
     sample_quad(pyramid, row, Image(patch[:], _SHEAR_WIDTH, _SHEAR_HEIGHT, _SHEAR_WIDTH))
     best, best_shift = -1, 0
-    for shift in range(-7, 8):
+    for shift in range(-8, 9):
         for x in range(_SHEAR_WIDTH - 10):
             profile[x] = 0
         for y in range(_SHEAR_HEIGHT):
@@ -79,7 +75,9 @@ def _shear_q8(pyramid: Pyramid, row: Quad, work: Record) -> int:
             score += (profile[x + 2] - profile[x]) ** 2
         if score > best:
             best, best_shift = score, shift
-    return best_shift << 8
+    (x, y), (across, down) = centre(row), sides(row)
+    slid = down[0] + across[0] * best_shift // _SHEAR_WIDTH, down[1] + across[1] * best_shift // _SHEAR_WIDTH
+    return spanned(x, y, across, slid)
 
 
 @kernel

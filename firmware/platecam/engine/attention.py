@@ -38,7 +38,7 @@ def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
 
 
 @kernel
-def last_call(tracks: Record, pyramid: Pyramid) -> None:
+def last_call(tracks: Record, pyramid: Pyramid, reader: int) -> None:
     """Closes the vote on each plate that is about to leave the picture."""
     for i in range(MAX_PLATES):
         track = tracks.items[i]
@@ -46,7 +46,7 @@ def last_call(tracks: Record, pyramid: Pyramid) -> None:
             (x, y, _), velocity_q8 = place(track), track.filter.velocity_q8
             x, y = x + _LAST_FRAMES * velocity_q8[0], y + _LAST_FRAMES * velocity_q8[1]
             if not (0 < x < pyramid.frame.width << 8 and 0 < y < pyramid.frame.height << 8):
-                close(track.ballot)
+                close(track.ballot, reader)
 
 
 @inline
@@ -61,7 +61,9 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     quad = outline(track) if track.id else typical_row(*place(track))
     if not recognise(readers, pyramid, quad, track.rows, finding, timer) or finding.plate_q8 < 0:
         track.failures = min(track.failures + 1, 8)
-        track.wait = min(1 << track.failures - 1, 4 if track.id else 8 if _is_moving(track) else 64)
+        unlikely = track.id == 0 and track.score_q8 < 2 * PROMISING_Q8
+        longest = 4 if track.id else 8 if _is_moving(track) and not unlikely else 64
+        track.wait = min(1 << track.failures - 1 + 3 * unlikely, longest)
         return
     if _is_followed_already(tracks, index, finding):
         track.alive = 0

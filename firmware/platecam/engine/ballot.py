@@ -20,10 +20,13 @@ BALLOT = np.dtype(
 )
 _PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
-_DOUBTFUL_Q8 = 96  # a reading less likely than this to be right gets no plain vote
+_DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain vote
 SURE_Q8 = 1350  # no more frames are read at this confidence
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = 1024, 420  # higher: fewer wrong plates, more missed and later ones
-_PATIENCE = 6  # votes over which the first falls to the second
+# Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
+# the second as votes come in. The SVM reader is seldom as sure as the others.
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([960, 1150, 1150]), np.array([384, 512, 512])
+_PATIENCE = 14  # votes
+_CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
 
 
@@ -75,14 +78,15 @@ def _judge(ballot: Record, readers: Readers) -> None:
     cues[8] = log_q8(votes)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
-    needed_q8 = _SAFE_Q8 - (_SAFE_Q8 - _SAFE_AT_LAST_Q8) * min(votes - 2, _PATIENCE) // _PATIENCE
+    first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
+    needed_q8 = first_q8 - (first_q8 - last_q8) * min(votes - 2, _PATIENCE) // _PATIENCE
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
 
 
 @inline
-def close(ballot: Record) -> None:
+def close(ballot: Record, reader: int) -> None:
     """No more votes will come."""
-    ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= _SAFE_AT_LAST_Q8
+    ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= _SAFE_AT_LAST_Q8[reader]
 
 
 @kernel
@@ -99,7 +103,7 @@ def _support(ballot: Record, signature: int) -> tuple[int, int, int, int]:
 @kernel
 def is_another_plate(ballot: Record, finding: Record) -> bool:
     """Whether a confident reading differs from a safe vote in three places or more, from whichever end one counts."""
-    if not ballot.safe or finding.logit_q8 < _SAFE_AT_LAST_Q8:
+    if not ballot.safe or finding.logit_q8 < _CONFIDENT_Q8:
         return False
     a, b = text_signature(ballot.text, ballot.tally.count), text_signature(finding.text, finding.reading.count)
     longest = max(ballot.text.length, finding.text.length)

@@ -1,6 +1,5 @@
 """The frame loop, and its short form for a still picture."""
 
-
 from platecam.engine.arena import Buffers
 from platecam.engine.attention import last_call, most_worthy, read_track
 from platecam.engine.recognise import Readers, is_whole, recognise
@@ -29,6 +28,7 @@ _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
 _READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
+_CROPPED_PLATE_Q8 = -512  # a crop lacks the surroundings that tell a plate, but someone took it for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
 
@@ -83,7 +83,7 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
         if index < 0 or left <= 0 or state.finding.macs - spent > _MACS_BEFORE_SECOND_READ:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
-    last_call(tracks, pyramid)
+    last_call(tracks, pyramid, readers.choice)
     return write_tracks(tracks, output)
 
 
@@ -134,14 +134,12 @@ def _add_plate(
     """Reads around `quad`. Of two readings in one place the more confident stays, but a part hardly beats the whole."""
     finding.followed = finding.inverted = 0
     found = recognise(readers, pyramid, quad, rows, finding, timer)
-    if (
-        not found
-        or finding.plate_q8 < _STILL_PLATE_Q8
-        or not (is_whole(pyramid, finding) or _is_cropped(pyramid, finding))
-    ):
+    cropped = found and _is_cropped(pyramid, finding)
+    is_plate = finding.plate_q8 >= (_CROPPED_PLATE_Q8 if cropped else _STILL_PLATE_Q8)
+    if not (found and is_plate and (cropped or is_whole(pyramid, finding))):
         refusal, (x, y) = output.refusals[output.refused], centre(quad)
         refusal[0], refusal[1] = x >> 8, y >> 8
-        refusal[2] = NO_TEXT if not found else NO_PLATE if finding.plate_q8 < _STILL_PLATE_Q8 else CUT
+        refusal[2] = NO_TEXT if not found else CUT if is_plate else NO_PLATE
         output.refused += 1
         return count
     quad = load_quad(finding.quad)

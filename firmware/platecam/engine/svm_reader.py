@@ -13,7 +13,7 @@ from platecam.engine.findings import (
 from platecam.engine.records import CLASSIFY, RECTIFY, SEGMENT
 from platecam.engine.timing import Timer, lap
 from platecam_kernels.fixed import clamp, log_q8, wide
-from platecam_kernels.glyphs import GLYPH_SIZE, describe_piece
+from platecam_kernels.glyphs import GLYPH_SIZE, GROUND_AROUND, describe_piece
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.lineup import DOUBTFUL_Q8, LINEUP, choose, fit_line, median
@@ -28,6 +28,7 @@ from platecam_kernels.rectify import (
     level_row,
     strip_part,
     strip_quad,
+    unshear,
 )
 from platecam_kernels.regions import GROWER, MAX_PIECES, grow_regions
 from platecam_kernels.svm import character_logit, classify
@@ -56,10 +57,11 @@ SVM_READER = np.dtype(
     ],
     align=True,
 )
-_PROMISING_Q8, _CONVINCING_Q8 = 3 * 256, 20 * 256  # between these merits, a row is worth further tries
+_PROMISING_Q8, _CONVINCING_Q8 = 256, 20 * 256  # between these merits, a row is worth further tries
 _LONGEST_OF_TWO_ROWS = 6
-# The SVM judges a piece alone, but in a plate's row it is likelier a character; all the more so a bare bar.
-_BENEFIT_Q8, _NARROW = 256, TEXT_HEIGHT // 3
+# The SVM judges a piece alone. It is likelier a character between two others, and less so if it had to be split off.
+# A bare bar is an I or a 1 if there is ground above and below it, and else the plate's rim.
+_NUDGE_Q8, _NARROW = 256, TEXT_HEIGHT // 3
 
 
 @kernel
@@ -67,23 +69,24 @@ def read_plate(svm: Record, pyramid: Pyramid, row: Quad, work: Record, finding: 
     """Reads the plate around `row`, starting with the finding's polarity. False if nothing segments there."""
     best, other, inverted = work.rows[BEST], work.rows[OTHER], finding.inverted != 0
     best.characters = best.merit_q8 = other.characters = other.merit_q8 = 0
+    x, y = centre(row)
+    quad = level_row(pyramid, x, y, row_size(row), work.rectifier)
+    _improve(svm, pyramid, quad, inverted, work, BEST, timer)
     if finding.followed:
-        _improve(svm, pyramid, row, inverted, work, BEST, timer)
-    if not _is_convincing(best):
-        x, y = centre(row)
-        quad = level_row(pyramid, x, y, row_size(row), work.rectifier)
-        _improve(svm, pyramid, quad, inverted, work, BEST, timer)
-        if best.merit_q8 < _CONVINCING_Q8 // 2 and not finding.followed:
+        if best.merit_q8 < _CONVINCING_Q8:
+            _improve(svm, pyramid, row, inverted, work, BEST, timer)
+    else:
+        if best.merit_q8 < _CONVINCING_Q8 // 2:
             _improve(svm, pyramid, quad, not inverted, work, BEST, timer)
         for inset in (ONE // 8, -ONE // 6):  # edges alone can mistake the rim, or half the characters, for the row
-            if _PROMISING_Q8 < best.merit_q8 < _CONVINCING_Q8 and not finding.followed:
+            if _PROMISING_Q8 < best.merit_q8 < _CONVINCING_Q8:
                 _improve(svm, pyramid, part(quad, 0, inset, ONE, ONE - inset), best.inverted != 0, work, BEST, timer)
     if best.characters < 2:
         return False
     quad = load_quad(best.quad)
     finding.rows, finding.inverted = 1, best.inverted
     width, height = extent(quad)
-    if best.characters <= _LONGEST_OF_TWO_ROWS and width < 5 * height and best.merit_q8 > 2 * _PROMISING_Q8:
+    if best.characters <= _LONGEST_OF_TWO_ROWS and width < 5 * height and best.merit_q8 > _CONVINCING_Q8 // 4:
         for top in (-ONE * 5 // 4, ONE * 5 // 4):
             if finding.rows == 1:
                 other.characters = other.merit_q8 = 0
@@ -103,7 +106,7 @@ def read_plate(svm: Record, pyramid: Pyramid, row: Quad, work: Record, finding: 
 
 @inline
 def _is_convincing(row: Record) -> bool:
-    return row.merit_q8 >= max(_CONVINCING_Q8, row.characters * 4 * 256)
+    return row.merit_q8 >= max(_CONVINCING_Q8, row.characters * 900)
 
 
 @inline
@@ -143,14 +146,16 @@ def note_cues(work: Record, finding: Record) -> None:
 def _improve(svm: Record, pyramid: Pyramid, quad: Quad, inverted: bool, work: Record, kept: int, timer: Timer) -> None:
     """Reads the row, again where its characters turn out to stand, and keeps the best result in work.rows[kept]."""
     trial = work.rows[_TRIAL]
-    for _ in range(3):
+    for attempt in range(3):
         read_row(svm, pyramid, quad, inverted, work, trial, timer)
         better = trial.merit_q8 > work.rows[kept].merit_q8
         if better:
             work.rows[kept] = trial
-        if trial.characters < 2 or trial.merit_q8 < _PROMISING_Q8 or not (trial.askew and better):
+        if trial.characters < 2 or trial.merit_q8 < _PROMISING_Q8 or not better:
             break
-        quad = load_quad(trial.quad)
+        if not trial.askew and (attempt or _is_convincing(trial)):
+            break
+        quad = unshear(pyramid, load_quad(trial.quad), work.rectifier)
 
 
 @kernel
@@ -171,8 +176,12 @@ def read_row(
     count, row.contrast = segment(pyramid, quad, inverted, work, timer)
     pieces, lineup = work.grower.pieces, work.lineup
     for i in range(count):
-        narrow = pieces[i].right - pieces[i].left <= _NARROW
-        lineup.logits_q8[i] = character_logit(svm, work.glyphs[i], work.squares[:]) + _BENEFIT_Q8 * (1 + narrow)
+        logit_q8 = character_logit(svm, work.glyphs[i], work.squares[:])
+        if pieces[i].parent == 0:
+            logit_q8 -= _NUDGE_Q8 * 3 // 2
+        elif pieces[i].right - pieces[i].left <= _NARROW:
+            logit_q8 += clamp((wide(work.glyphs[i, GROUND_AROUND]) - 55) * 24, -_NUDGE_Q8, _NUDGE_Q8)
+        lineup.logits_q8[i] = logit_q8
     fit_line(pieces, count, lineup)
     lap(timer, SEGMENT)
     for i in range(count):
@@ -184,19 +193,23 @@ def read_row(
 
     row.inverted, row.least_q8 = inverted, 2048
     row.characters = row.merit_q8 = row.logits_q8 = row.doubt_q8 = 0
-    left = right = 0
+    left = right = last = 0
+    first = MAX_SLOTS
+    for i in range(row.reading.count):
+        if lineup.logits_q8[lineup.chosen[i]] > 512:
+            first, last = min(first, i), i
     for i in range(row.reading.count):
         index, slot = lineup.chosen[i], row.reading.slots[i]
         logit_q8 = clamp(lineup.logits_q8[index], -2048, 3072)
         doubt_q8 = wide(work.doubts_q8[index])
         for label in range(CLASSES):
             slot.costs_q8[label] = work.costs_q8[index, label]
-        slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8 + doubt_q8, 0
+        slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8 + doubt_q8 + _NUDGE_Q8 * (3 if first < i < last else 1) // 2, 0
         settle(slot)
         if slot.costs_q8[ABSENT]:
             left, right = left if row.characters else wide(pieces[index].left), wide(pieces[index].right)
             row.characters += 1
-            row.merit_q8 += max(1, min(logit_q8, 1280))
+            row.merit_q8 += max(1, min(logit_q8, 1280) - 128)
             row.logits_q8, row.least_q8 = row.logits_q8 + logit_q8, min(row.least_q8, logit_q8)
             row.doubt_q8 += doubt_q8
     _measure_gaps(work, row, left, max(1, right - left))

@@ -110,8 +110,8 @@ def assign(tracks: Record, hits: Record, zone: Region) -> None:
             track = tracks.items[nearest]
             update(track.filter, measured)
             # Read it soon if it may be another car by now, or looks far better than when it was refused.
-            if track.unseen > 3 if track.id else hit.score_q8 > track.score_q8 + 384:
-                track.wait = 0
+            if track.unseen > 3 if track.id else hit.score_q8 > track.score_q8 + 256:
+                track.wait, track.failures = 0, min(track.failures, 1)
             track.unseen, track.score_q8 = 0, hit.score_q8 if track.id else max(track.score_q8, hit.score_q8)
         elif not taken and zone[0] <= hit.x_q8 >> 8 < zone[2] and zone[1] <= hit.y_q8 >> 8 < zone[3]:
             _begin(tracks, measured, hit.score_q8)

@@ -48,7 +48,7 @@ def calibrate(
         calibration["right_q12"][reader] = _regress([row[::2] for row in seen if row[1]], layout.CUES)
 
     votes: dict[int, list[tuple[np.ndarray, bool]]] = {reader: [] for reader in readers}
-    for _ in tqdm(range(count // 10), "confidence of a vote"):
+    for _ in tqdm(range(count // 6), "confidence of a vote"):
         cases = _approach(studio, rng)
         found = [each for case in cases for each in _findings(probe, readers, case, 1) if each[1]["plate_q8"] >= 0]
         for reader in readers:

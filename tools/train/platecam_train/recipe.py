@@ -78,16 +78,22 @@ class Recipe:
         return align(Probe(svm=self.rendered_svm), self.pictures, SVM, {})
 
     @step
+    def first_svm(self, rng: Random) -> np.ndarray:
+        return self._train_svm(self.first_subjects, rng, 0.4 * self.effort)
+
+    @step
     def svm(self, rng: Random) -> np.ndarray:
-        studio = self.studio(self.first_subjects)
+        return self._train_svm(self.subjects, rng, self.effort)
+
+    def _train_svm(self, subjects: Subjects, rng: Random, effort: float) -> np.ndarray:
+        studio = self.studio(subjects)
         studio.real_share = 0.6
-        return train_svms(
-            *collect_glyphs(Probe(), studio, rng, round(40000 * self.effort) + 300), self.seed, self.effort
-        )[0]
+        glyphs = collect_glyphs(Probe(), studio, rng, round(40000 * effort) + 300)
+        return train_svms(*glyphs, self.seed, effort)[0]
 
     @step
     def subjects(self, _: Random) -> Subjects:
-        return self.first_subjects | align(Probe(svm=self.svm), self.pictures, SVM, {})
+        return self.first_subjects | align(Probe(svm=self.first_svm), self.pictures, SVM, {})
 
     @step
     def cascade(self, rng: Random) -> np.ndarray:
