@@ -18,6 +18,16 @@ def harden(reading: Record, text: Record, vote_q8: int) -> None:
             reading.slots[i].costs_q8[label] = 0 if label == text.labels[i] else vote_q8
 
 
+@kernel
+def temper(reading: Record, factor_q8: int, out: Record) -> None:
+    """Copies the reading with its costs scaled down."""
+    out.count = reading.count
+    for i in range(reading.count):
+        out.slots[i] = reading.slots[i]
+        for label in range(CLASSES + 1):
+            out.slots[i].costs_q8[label] = reading.slots[i].costs_q8[label] * factor_q8 >> 8
+
+
 @inline
 def _clash_q8(a: Record, b: Record) -> int:
     """How far two slots disagree on the character, given that both hold one."""

@@ -16,10 +16,11 @@ _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case anothe
 
 
 @kernel
-def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
+def most_worthy(tracks: Record, pyramid: Pyramid, plates: int, thrifty: bool) -> int:
     """The track that has waited longest and is in full view, with a head start for known plates; or -1.
 
-    When `thrifty`, what scores low, or was refused as a plate before, must wait.
+    When `thrifty`, what scores low, or was refused as a plate before, must wait. With `plates` in view, most
+    other candidates are parts of their cars, and have to score higher.
     """
     best, best_claim = -1, -(1 << 30)
     for i in range(MAX_PLATES):
@@ -27,7 +28,9 @@ def most_worthy(tracks: Record, pyramid: Pyramid, thrifty: bool) -> int:
         if track.alive and track.wait <= 0 and (track.unseen == 0 or (track.id and track.unseen % 3 == 2)):
             claim = -256 * track.wait + min(track.score_q8, 1024) + (1024 if track.id else -256 * track.failures)
             quad = outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)  # of unknown length
-            unlikely = track.id == 0 and (track.failures > 1 or track.score_q8 < PROMISING_Q8)
+            unlikely = track.id == 0 and (
+                track.failures > 1 or track.score_q8 < PROMISING_Q8 + (PROMISING_Q8 if plates else 0)
+            )
             if (
                 claim > best_claim
                 and not (unlikely and (thrifty or track.age < 2))

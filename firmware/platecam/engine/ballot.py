@@ -8,7 +8,7 @@ from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, softplus_q8, w
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.readings import READING
 from platecam_kernels.syntax import TEXT, decode, text_signature
-from platecam_kernels.voting import harden, merge
+from platecam_kernels.voting import harden, merge, temper
 from platecam_models.layout import VOTE_CUES
 
 _REMEMBERED = 16
@@ -21,11 +21,11 @@ BALLOT = np.dtype(
 _PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
 _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain vote
-SURE_Q8 = 1350  # no more frames are read at this confidence
+SURE_Q8 = 1220  # no more frames are read at this confidence
 # Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
 # the second as votes come in. The SVM reader is seldom as sure as the others.
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([960, 1150, 1150]), np.array([384, 512, 512])
-_PATIENCE = 14  # votes
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([960, 1150, 1150]), np.array([420, 560, 560])
+_PATIENCE = 20  # votes
 _CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
 
@@ -52,14 +52,16 @@ def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
         weight_q8 = clamp(112 + finding.logit_q8 // 6, 24, 256)
         limit_q8 = _VOTE_LIMIT_Q8 * weight_q8 >> 8
     merge(ballot.tally, ballot.held_q8, finding.reading, weight_q8, limit_q8, readers.work.aligner)
-    ballot.held_q8 = min(ballot.held_q8 + limit_q8, 1 << 20)
-    decode(readers.models.formats, ballot.tally, readers.work.decoder, ballot.text)
+    ballot.held_q8 = min(ballot.held_q8 + limit_q8, 9 * _VOTE_LIMIT_Q8)
+    # Frames of one car share their faults, so their sum counts as its root. Else it would drown the formats.
+    factor_q8 = 256 if readers.choice == SVM else min(256, 65536 // isqrt((ballot.held_q8 << 16) // _VOTE_LIMIT_Q8))
+    temper(ballot.tally, factor_q8, readers.work.second_opinion)
+    decode(readers.models.formats, readers.work.second_opinion, readers.work.decoder, ballot.text)
     _judge(ballot, readers)
 
 
 @inline
 def _judge(ballot: Record, readers: Readers) -> None:
-    """Frames of one car share their faults, so the cues let a count of votes weigh only as its root or logarithm."""
     text, cues, votes = ballot.text, ballot.cues, min(ballot.votes, _REMEMBERED)
     winner = text_signature(text, ballot.tally.count) if text.length else -1
     ballot.agreeing, best_q8, total_q8, plate_q8 = _support(ballot, winner)
@@ -68,7 +70,7 @@ def _judge(ballot: Record, readers: Readers) -> None:
         if ballot.signatures[i] != winner:
             rival_q8 = max(rival_q8, _support(ballot, ballot.signatures[i])[2])
     cues[0] = 256
-    cues[1] = text.margin_q8 * 16 // isqrt(votes << 8)
+    cues[1] = min(text.margin_q8, 12 * 256)
     cues[2] = min(text.margin_q8, 5 * 256)
     cues[3] = best_q8
     cues[4] = log_q8(1 + ballot.agreeing)

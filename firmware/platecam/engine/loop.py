@@ -79,7 +79,7 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     )
     for _ in range(_READS_PER_FRAME):
         left = state.allowed_macs - state.finding.macs
-        index = most_worthy(tracks, pyramid, left < _SAVED_MACS // 2)
+        index = most_worthy(tracks, pyramid, plates, left < _SAVED_MACS * 9 // 10)
         if index < 0 or left <= 0 or state.finding.macs - spent > _MACS_BEFORE_SECOND_READ:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
