@@ -1,6 +1,6 @@
 """Turns the reader network's column outputs into a reading."""
 
-from platecam_kernels.fixed import clamp, softplus_q8, wide
+from platecam_kernels.fixed import clamp, wide
 from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle
 from platecam_kernels.views import BLANK, COVERED, GAP, MARK, ON_PLATE, READER_COLUMNS, READER_OUTPUTS
@@ -60,9 +60,9 @@ def _fill(out_q8: I32, first: int, end: int, previous: int, slot: Record) -> Non
 
 @kernel
 def plate_logits(out_q8: I32) -> tuple[int, int]:
-    """In Q8: the logit that the view shows a plate, and the cost of assuming that no character is covered."""
+    """In Q8: the logits that the view shows a plate, and that a character is covered."""
     total_q8, covered_q8 = 0, -(1 << 20)
     for column in range(READER_COLUMNS):
         total_q8 += wide(out_q8[column * READER_OUTPUTS + ON_PLATE])
         covered_q8 = max(covered_q8, out_q8[column * READER_OUTPUTS + COVERED])
-    return total_q8 // READER_COLUMNS, softplus_q8(covered_q8)
+    return total_q8 // READER_COLUMNS, covered_q8

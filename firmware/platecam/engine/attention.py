@@ -12,6 +12,7 @@ from platecam_kernels.kalman import update
 from platecam_kernels.quads import centre, load_quad, overlap, padded, part, store_quad, typical_row
 
 _LAST_FRAMES = 4
+_LIKELY_Q8 = 384
 _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case another car has taken its place
 
 
@@ -62,7 +63,10 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     track = tracks.items[index]
     finding.followed, finding.inverted = track.id != 0, track.inverted
     quad = outline(track) if track.id else typical_row(*place(track))
-    if not recognise(readers, pyramid, quad, track.rows, finding, timer) or finding.plate_q8 < 0:
+    found = recognise(readers, pyramid, quad, track.rows, finding, timer)
+    if found:  # a running mean, or a covered plate would pass on its luckiest frames
+        track.plate_q8 = (max(track.plate_q8, -4 * 256) + finding.plate_q8) >> 1
+    if not found or finding.plate_q8 < 0:
         track.failures = min(track.failures + 1, 8)
         unlikely = track.id == 0 and track.score_q8 < 2 * PROMISING_Q8
         longest = 4 if track.id else 8 if _is_moving(track) and not unlikely else 64
@@ -83,7 +87,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         tracks.last_id = tracks.last_id % (1 << 30) + 1
         track.id, track.age = tracks.last_id, 0 if track.id else track.age
         clear(ballot)
-    if whole:
+    if whole and track.plate_q8 >= _LIKELY_Q8:
         cast_vote(ballot, finding, readers)
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0
         pause = 1 if readers.choice == SVM or finding.logit_q8 > 3 * 256 else 3  # a nearer view will be a better one

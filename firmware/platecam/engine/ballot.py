@@ -69,15 +69,15 @@ def _judge(ballot: Record, readers: Readers) -> None:
     for i in range(votes):
         if ballot.signatures[i] != winner:
             rival_q8 = max(rival_q8, _support(ballot, ballot.signatures[i])[2])
+    # No cue is a count of votes: only hard plates collect many, and one more that agrees must never count against it.
     cues[0] = 256
     cues[1] = min(text.margin_q8, 12 * 256)
     cues[2] = min(text.margin_q8, 5 * 256)
     cues[3] = best_q8
-    cues[4] = log_q8(1 + ballot.agreeing)
+    cues[4] = total_q8 // max(ballot.agreeing, 1)
     cues[5] = log_q8(256 + total_q8) - log_q8(256)
     cues[6] = log_q8(256 + rival_q8) - log_q8(256)
     cues[7] = max(readers.models.formats.patterns[text.pattern].cost_q8, -3 * 256)
-    cues[8] = log_q8(votes)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
     first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]

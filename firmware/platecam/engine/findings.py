@@ -30,8 +30,9 @@ from platecam_models.layout import CUES
     READER_PLATE,
     READER_HIDDEN,
     READERS_AGREE,
+    STUBBY,  # how much less than five times as wide as high the row is
     POST,  # an upright edge that runs on above and below the plate
-) = range(23)
+) = range(24)
 
 # The caller sets `followed` where it starts from the plate's outline in an earlier frame, and `inverted` as a guess.
 # `macs` is the running total of the networks' multiply-adds.

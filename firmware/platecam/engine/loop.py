@@ -108,7 +108,9 @@ def read_still(
             count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
     if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
         quad, rows = whole_picture(pyramid.frame.width, pyramid.frame.height)
+        refused = output.refused
         count = _add_plate(readers, pyramid, quad, rows, finding, output, count, timer)
+        output.refused = refused  # this was a guess, and no detection
     return count
 
 

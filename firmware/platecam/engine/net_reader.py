@@ -14,7 +14,7 @@ from platecam.engine.records import LOCATOR, READER
 from platecam.engine.timing import Timer, lap
 from platecam_kernels.columns import plate_logits, read_columns
 from platecam_kernels.convolution import run_network
-from platecam_kernels.fixed import clamp, log_q8, softplus_q8
+from platecam_kernels.fixed import clamp, log_q8
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.quads import ONE, Quad, extent, load_quad, point, store_quad
@@ -44,6 +44,12 @@ NET_READER = np.dtype(
 )
 _NO_PLATE_Q8 = -3 * 256  # lower: fewer plates missed, more work on grilles
 _SETTLED_Q8 = 90  # corners that moved less than this many character heights need no further look
+
+
+@inline
+def _suspicion_q8(logit_q8: int) -> int:
+    """How far a logit of something hidden lies above what whole plates give."""
+    return max(0, logit_q8 + 4 * 256)
 
 
 @inline
@@ -79,7 +85,7 @@ def locate(
     store_quad(finding.quad, quad)
     finding.rows, finding.inverted = rows, out_q8[IS_INVERTED] > 0
     finding.cues[LOCATOR_PLATE] = min(out_q8[IS_PLATE], 8 * 256)
-    finding.cues[LOCATOR_HIDDEN] = softplus_q8(out_q8[IS_HIDDEN])
+    finding.cues[LOCATOR_HIDDEN] = _suspicion_q8(out_q8[IS_HIDDEN])
     return out_q8[IS_PLATE] > _NO_PLATE_Q8 // 4
 
 
@@ -91,6 +97,7 @@ def read_located(networks: Record, pyramid: Pyramid, work: Record, finding: Reco
         networks, networks.locator_layers, networks.layer_count, work.pixels[:], work.activations[:], out_q8
     )
     read_columns(out_q8, finding.reading)
-    plate_q8, cues[READER_HIDDEN] = plate_logits(out_q8)
+    plate_q8, covered_q8 = plate_logits(out_q8)
+    cues[READER_HIDDEN] = _suspicion_q8(covered_q8)
     cues[READER_PLATE], cues[LOG_CONTRAST] = clamp(plate_q8, -8 * 256, 8 * 256), log_q8(1 + contrast_q4 // 6)
     lap(timer, READER)

@@ -15,6 +15,7 @@ from platecam.engine.findings import (
     POST,
     READERS_AGREE,
     SHORTNESS,
+    STUBBY,
     TWO_ROWS,
     WHOLENESS,
 )
@@ -122,6 +123,8 @@ def _note_cues(models: Record, pyramid: Pyramid, work: Record, finding: Record) 
     cues[LOG_SIZE] = log_q8(clamp(row_size(quad) // finding.rows >> 8, 1, 110))
     cues[TWO_ROWS], cues[INVERTED] = 256 * (finding.rows - 1), 256 * finding.inverted
     cues[WHOLENESS] = clamp(verify(models.detector.whole, pyramid, quad, work.orientations), -1024, 1024)
+    width, height = extent(quad)
+    cues[STUBBY] = max(0, 5 * 256 - 256 * width // height) * (finding.rows == 1)
     cues[POST] = post_q8(work.orientations)
 
 

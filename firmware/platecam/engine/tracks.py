@@ -14,7 +14,10 @@ from platecam_kernels.quads import Quad, load_quad, overlap, padded, typical_row
 # A track gets its id once a plate was read on it; until then it may be a grille, and is kept so as not to reread that.
 TRACK = np.dtype(
     [("filter", KALMAN), ("ballot", BALLOT), ("quad", "i4", (8,)), ("anchor_q8", "i4", (3,))]
-    + [(name, "i4") for name in ("alive", "id", "age", "unseen", "score_q8", "wait", "failures", "rows", "inverted")],
+    + [
+        (name, "i4")
+        for name in ("alive", "id", "age", "unseen", "score_q8", "plate_q8", "wait", "failures", "rows", "inverted")
+    ],
     align=True,
 )
 TRACKS = np.dtype([("items", TRACK, (MAX_PLATES,)), ("last_id", "i4"), ("dropped", "i4")], align=True)
@@ -132,5 +135,5 @@ def _begin(tracks: Record, measured: tuple[int, int, int], score_q8: int) -> Non
     track = tracks.items[slot]
     start(track.filter, measured)
     clear(track.ballot)
-    track.alive, track.rows, track.score_q8 = 1, 1, score_q8
+    track.alive, track.rows, track.score_q8, track.plate_q8 = 1, 1, score_q8, 2 * 256
     track.id = track.age = track.unseen = track.wait = track.failures = track.inverted = 0

@@ -84,11 +84,11 @@ def _stills(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterato
     empty = plateless_pictures(studio, rng)
     while True:
         kind = rng.random()
-        if kind < 0.25:
+        if kind < 0.22:
             yield Case(next(empty))
-        elif kind < 0.37:
+        elif kind < 0.33:
             yield Case(studio.decoy(rng, _ROOM)[0])
-        elif kind < 0.55 and scenes:
+        elif kind < 0.5 and scenes:
             picture, label = rng.choice(scenes)
             x, y, w, h = label.box or (0, 0, 1, 1)
             zoom = min(rng.uniform(62, 150) / w, 1.2)
@@ -96,7 +96,7 @@ def _stills(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterato
             luma = camera.degrade(luma, zoom * w / 8, rng, rng.uniform(0, 0.7)) if rng.random() < 0.7 else luma
             yield Case(luma, label.text, (zoom * x, zoom * y, zoom * (x + w), zoom * (y + h)))
         else:
-            yield _case(studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.93, severity=rng.uniform(0.3, 1)))
+            yield _case(studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.88, severity=rng.uniform(0.3, 1)))
 
 
 def _case(take: Take) -> Case:
