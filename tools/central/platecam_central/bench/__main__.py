@@ -39,7 +39,9 @@ DRAIN_S = 120.0
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m platecam_central.bench", description=__doc__)
     parser.add_argument("--cameras", type=int, default=200)
-    parser.add_argument("--rate", type=float, default=500, help="events a second, over all cameras")
+    parser.add_argument(
+        "--rate", type=float, default=530, help="mean events a second; chance must not take it below 500"
+    )
     parser.add_argument("--visits", type=int, default=1_000_000, help="in the database beforehand")
     parser.add_argument("--seconds", type=float, default=20, help="of steady load, before the first kill")
     parser.add_argument("--kills", type=int, default=1)

@@ -26,6 +26,8 @@ def file_events(database: Database, catalogue: Catalogue, arrivals: Sequence[Arr
     """Returns once they are committed, with the ids of their visits."""
     with database.turn:
         with database.write() as connection:
+            if not database.is_sqlite:  # without statistics, as after a restore, it would read all visits each time
+                connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
             fresh = _not_yet_stored(connection, arrivals)
             rows = _summaries(connection, arrivals, fresh)
             _store(connection, fresh, rows)
