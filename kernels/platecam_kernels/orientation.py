@@ -82,13 +82,3 @@ def verify(model: Record, pyramid: Pyramid, quad: Quad, work: Record) -> int:
     for i in range(FEATURES):
         total += wide(work.features[i]) * model.weights_q20[i]
     return (total >> 12) + model.bias_q8
-
-
-@kernel
-def post_q8(work: Record) -> int:
-    """Of the patch last described: the strongest upright edge, 0 to 4, that shows both above and below the plate."""
-    strongest, bottom = 0, (_ROWS - 1) * _COLUMNS * _BINS
-    for column in range(1, _COLUMNS - 1):
-        above, below = work.features[column * _BINS], work.features[bottom + column * _BINS]
-        strongest = max(strongest, wide(min(above, below)))
-    return 4 * strongest

@@ -12,8 +12,9 @@ MAX_MARGIN_Q8 = 20 * 256
 _GAP_LIMIT_Q8 = 512  # the most that one gap in the wrong place can cost a format
 
 # `labels` has a class or ABSENT per slot; `margins_q8` what the best text that differs in that slot costs more.
+# `cost_q8` is what the characters cost, and `prior_q8` what the pattern does, with its gaps.
 TEXT = np.dtype(
-    [(name, "i4") for name in ("pattern", "length", "margin_q8", "cost_q8")]
+    [(name, "i4") for name in ("pattern", "length", "margin_q8", "cost_q8", "prior_q8")]
     + [("margins_q8", "i2", (MAX_SLOTS,)), ("labels", "i1", (MAX_SLOTS,))],
     align=True,
 )
@@ -45,6 +46,7 @@ def decode(formats: Record, reading: Record, work: Record, text: Record) -> None
     for i in range(reading.count):
         text.margins_q8[i] = MAX_MARGIN_Q8
         text.cost_q8 += reading.slots[i].costs_q8[text.labels[i]]
+    text.prior_q8 = best_q8 - text.cost_q8
     for index in range(formats.pattern_count):
         extra_q8 = _place(formats.patterns[index], reading, work, best_q8 + MAX_MARGIN_Q8) - best_q8
         for i in range(reading.count if extra_q8 < MAX_MARGIN_Q8 else 0):

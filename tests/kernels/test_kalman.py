@@ -14,7 +14,8 @@ def test_the_filter_follows_filterpy_through_braking_and_occlusions(seed):
     seen = rng.random(200) > 0.2
     seen[60:85] = False
 
-    reference = kinematic_kf(3, 1)
+    reference = kinematic_kf(3, 1, dim_z=3)
+    reference.H = np.eye(6)[::2]
     reference.x[::2, 0] = measured[0] / 256
     reference.P = np.diag([1.0, kalman.START_VELOCITY_VARIANCE] * 3)
     reference.Q = Q_discrete_white_noise(2, var=kalman.ACCELERATION_VARIANCE, block_size=3)

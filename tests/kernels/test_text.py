@@ -52,7 +52,7 @@ def written(reading, countries=None, marks=(0.0,) * 10):
     [
         ("ZG 12B4 AB", [(4, "8", 200)], ("ZG 1284 AB", "HR")),
         ("1F 05 TAC", [(0, "I", 200)], ("IF 05 TAC", "RO")),
-        ("P0 096NT", [], ("PO 096NT", "PL")),
+        ("P0 0962N", [], ("PO 0962N", "PL")),
         ("1741 GWYI", [(7, None, 100)], ("1741 GWY", "ES")),
         ("HELL0 1", [], ("HELLO 1", None)),
         ("7 Q7 Q7Q", [], ("7 Q7 Q7Q", None)),

@@ -90,7 +90,9 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     if whole and track.plate_q8 >= _LIKELY_Q8:
         cast_vote(ballot, finding, readers)
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0
-        pause = 1 if readers.choice == SVM or finding.logit_q8 > 3 * 256 else 3  # a nearer view will be a better one
+        pause = (
+            1 if readers.choice == SVM or finding.logit_q8 > (256 if ballot.votes < 3 else 768) else 3
+        )  # a nearer view will be a better one
         track.wait = (
             _RECHECK_FRAMES if known else min(pause + ballot.votes // 12 + 3 * ballot.safe, _RECHECK_FRAMES // 2)
         )

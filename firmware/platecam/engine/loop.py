@@ -28,6 +28,7 @@ _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
 _READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
+_SETTLED_Q8 = 4 * 256  # a plate in a picture is read again until it is this confident
 _CROPPED_PLATE_Q8 = -512  # a crop lacks the surroundings that tell a plate, but someone took it for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
@@ -104,8 +105,13 @@ def read_still(
         known = _plate_at(output, count, quad)
         if hit.score_q8 < PROMISING_Q8 and (count or i > 2):
             break
-        if known == count or output.plates[known].logit_q8 < 4 * 256:
+        if known == count or output.plates[known].logit_q8 < _SETTLED_Q8:
+            refused = output.refused
             count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
+            if refused == output.refused and finding.logit_q8 < _SETTLED_Q8:  # look again, from where the text was
+                count = _add_plate(
+                    readers, pyramid, load_quad(finding.quad), finding.rows, finding, output, count, timer
+                )
     if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
         quad, rows = whole_picture(pyramid.frame.width, pyramid.frame.height)
         refused = output.refused

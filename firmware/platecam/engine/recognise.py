@@ -26,7 +26,8 @@ from platecam.engine.timing import Timer, lap
 from platecam_kernels.fixed import both_q8, clamp, log_q8, weigh_q8
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.orientation import ORIENTATIONS, post_q8, verify
+from platecam_kernels.orientation import ORIENTATIONS, verify
+from platecam_kernels.posts import POST_HEIGHT, POST_WIDTH, post_q8
 from platecam_kernels.quads import Quad, bounds, extent, load_quad, padded, row_size, text_row
 from platecam_kernels.readings import ABSENT, READING, present, signature
 from platecam_kernels.syntax import DECODER, decode
@@ -41,6 +42,7 @@ RECOGNISER = np.dtype(
         ("decoder", DECODER),
         ("aligner", ALIGNER),
         ("orientations", ORIENTATIONS),
+        ("posts", "u1", (POST_WIDTH * POST_HEIGHT,)),
     ],
     align=True,
 )
@@ -81,8 +83,9 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
         return False
     _note_cues(models, pyramid, work, finding)
     finding.plate_q8 = weigh_q8(models.calibration.plate_q12[readers.choice], finding.cues[:])
-    # A word, a telephone number or a clock is no plate, unless it clearly stands on one.
-    if finding.cues[FORMAT_COST] >= 0 and not _mixes_letters_and_digits(finding):
+    # A word, a number, or a short text that may be the rest of a longer one, has to stand clearly on a whole plate.
+    unusual = finding.cues[FORMAT_COST] > -2 * 256
+    if unusual and (finding.text.length <= 6 or not _mixes_letters_and_digits(finding)):
         finding.plate_q8 -= max(0, _CLEARLY_A_PLATE_Q8 - finding.plate_q8)
     finding.right_q8 = weigh_q8(models.calibration.right_q12[readers.choice], finding.cues[:])
     finding.logit_q8 = both_q8(finding.plate_q8, finding.right_q8)
@@ -118,14 +121,14 @@ def _note_cues(models: Record, pyramid: Pyramid, work: Record, finding: Record) 
     cues, text, quad = finding.cues, finding.text, load_quad(finding.quad)
     cues[CONSTANT] = 256
     cues[MARGIN], cues[LOW_MARGIN] = min(text.margin_q8, 12 * 256), min(text.margin_q8, 3 * 256)
-    cues[FORMAT_COST], cues[MISFIT] = max(models.formats.patterns[text.pattern].cost_q8, -3 * 256), text.cost_q8
+    cues[FORMAT_COST], cues[MISFIT] = max(text.prior_q8, -3 * 256), text.cost_q8
     cues[SHORTNESS] = 256 * max(0, 6 - text.length)
     cues[LOG_SIZE] = log_q8(clamp(row_size(quad) // finding.rows >> 8, 1, 110))
     cues[TWO_ROWS], cues[INVERTED] = 256 * (finding.rows - 1), 256 * finding.inverted
     cues[WHOLENESS] = clamp(verify(models.detector.whole, pyramid, quad, work.orientations), -1024, 1024)
     width, height = extent(quad)
     cues[STUBBY] = max(0, 5 * 256 - 256 * width // height) * (finding.rows == 1)
-    cues[POST] = post_q8(work.orientations)
+    cues[POST] = post_q8(pyramid, quad, finding.rows, work.posts[:])
 
 
 @kernel
