@@ -3,7 +3,7 @@
 from platecam_kernels.fixed import at, log_q8, wide
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import U8, kernel
-from platecam_kernels.quads import Quad, centre, padded, sides, spanned
+from platecam_kernels.quads import Quad, centre, extent, padded, sides, spanned
 from platecam_kernels.resample import sample_quad
 
 POST_WIDTH, POST_HEIGHT = 96, 12  # four rows a character height, with the row of characters in the middle third
@@ -12,6 +12,8 @@ POST_WIDTH, POST_HEIGHT = 96, 12  # four rows a character height, with the row o
 @kernel
 def post_q8(pyramid: Pyramid, quad: Quad, rows: int, pixels: U8) -> int:
     """The logarithm of how far the strongest such edge stands out from the car's other upright edges, or 0."""
+    if 3 * extent(quad)[1] > pyramid.frame.height << 8:  # a crop: its repeated edge pixels would all look like posts
+        return 0
     (x, y), (across, down) = centre(quad), sides(padded(quad, rows, 20, 0))
     sample_quad(
         pyramid, spanned(x, y, across, (down[0] * 3, down[1] * 3)), Image(pixels, POST_WIDTH, POST_HEIGHT, POST_WIDTH)

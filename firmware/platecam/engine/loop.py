@@ -29,7 +29,7 @@ _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed
 _READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
 _SETTLED_Q8 = 4 * 256  # a plate in a picture is read again until it is this confident
-_CROPPED_PLATE_Q8 = -512  # a crop lacks the surroundings that tell a plate, but someone took it for one
+_CROPPED_PLATE_Q8 = -1280  # a crop lacks the surroundings that tell a plate, but someone took it for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
 
@@ -112,7 +112,7 @@ def read_still(
                 count = _add_plate(
                     readers, pyramid, load_quad(finding.quad), finding.rows, finding, output, count, timer
                 )
-    if count == 0 or (count == 1 and _is_cropped(pyramid, finding)):
+    if count == 0 or (count == 1 and _fills(pyramid, load_quad(output.plates[0].corners_q8))):
         quad, rows = whole_picture(pyramid.frame.width, pyramid.frame.height)
         refused = output.refused
         count = _add_plate(readers, pyramid, quad, rows, finding, output, count, timer)
@@ -120,11 +120,20 @@ def read_still(
     return count
 
 
+@kernel
+def _fills(pyramid: Pyramid, quad: Quad) -> bool:
+    width, height = extent(quad)
+    return 5 * width > 2 * pyramid.frame.width << 8 and 10 * height > 3 * pyramid.frame.height << 8
+
+
 @inline
 def _is_cropped(pyramid: Pyramid, finding: Record) -> bool:
-    """Whether the picture shows little but this plate, so that its edges are no sign of anything cut off."""
-    width, height = extent(load_quad(finding.quad))
-    return 5 * width > 2 * pyramid.frame.width << 8 and 10 * height > 3 * pyramid.frame.height << 8
+    """Whether the picture shows little but this plate, so that its edges are no sign of anything cut off.
+
+    A row far above or below the middle is one of two.
+    """
+    quad, height_q8 = load_quad(finding.quad), pyramid.frame.height << 8
+    return _fills(pyramid, quad) and abs(2 * centre(quad)[1] - height_q8) < height_q8 // 3
 
 
 @kernel
@@ -155,6 +164,6 @@ def _add_plate(
     if index == MAX_PLATES:
         return count
     plate = output.plates[index]
-    if index == count or finding.logit_q8 + 256 * finding.text.length > plate.logit_q8 + 256 * plate.length:
+    if index == count or finding.logit_q8 + 320 * finding.text.length > plate.logit_q8 + 320 * plate.length:
         write_plate(plate, quad, finding.rows, finding.reading, finding.text, finding.logit_q8)
     return max(count, index + 1)
