@@ -17,7 +17,7 @@ LOST_STANDING_S = 12 * 3600.0  # a parked car is still the same visit after a ni
 PIN_AFTER_S = 0.6  # of standing
 MAX_HIDDEN = 32
 SAME_PLACE = 1.0  # plate widths
-SURE = 0.99  # two readings this confident that differ are two plates: fleets have consecutive numbers
+SURE = 0.97  # two readings this confident that differ are two plates: fleets have consecutive numbers
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from camera.rigs.lane import car, drive, play
+from platecam.config import Access
 from platecam.plates import plate_key
 
 
@@ -58,13 +59,13 @@ def handles(pid):
 
 def legible_cars(count, rng):
     """Text and picture of cars that the engine reads well: the soak measures everything but the reading."""
-    cars = {}
+    cars, sure = {}, 1 - (1 - Access().open_confidence) * 0.7
     for _ in range(20 * count):
         letters = "".join(rng.choices([c for c in string.ascii_uppercase if c not in "IOQ"], k=4))
         text = f"{letters[:2]} {letters[2:]} {rng.randrange(100, 1000)}"
         body = car(text, rng.random())
         last = [event for event in play(drive(body, 40, 170, 14)) if event["event"] == "left"]
-        if [(plate_key(event["text"]), event["confidence"] > 0.998) for event in last] == [(plate_key(text), True)]:
+        if [(plate_key(event["text"]), event["confidence"] > sure) for event in last] == [(plate_key(text), True)]:
             cars[text] = body
             if len(cars) == count:
                 return cars
