@@ -150,7 +150,7 @@ def test_umlauts_match_however_they_were_typed(gate, text, form):
     [("BM W 555", "B-MW 555"), ("B MW 555", "BM-W 555"), ("B 12 ABC", "B 123 ABC"), ("B 123 ABC", "B 12 ABC")],
 )
 def test_a_plate_that_differs_in_its_gap_or_its_length_is_refused(gate, shown, listed):
-    assert of(gate(arrives(car(shown)), listed), "gate", "action") == ["refuse"]
+    assert of(gate(arrives(car(shown, seed=1)), listed), "gate", "action") == ["refuse"]
 
 
 @pytest.mark.parametrize("text", ["KLI 48215", "SCI 7K41", "LL11 XKM"])
