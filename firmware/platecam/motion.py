@@ -10,7 +10,7 @@ from platecam.zone import AXES, Axis
 STILL = 0.15  # lower: a creeping car stops counting as standing, but so does a jittery box
 SETS_OFF = 0.25  # lower: the direction is known sooner, and a rocking car gets one
 TURNS = 0.5  # how far a car must go back before that counts as reversing
-GROWTH = 2.5  # a plate 10% wider counts as much as a quarter of a width travelled
+GROWTH = 1.0  # a plate must grow by 28% to be approaching, since the width of its box can be a fifth off
 STANDING_S = 1.0
 SMOOTH = 5  # boxes in the median, since one that is a fifth too wide would look like a car approaching
 

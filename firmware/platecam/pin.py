@@ -12,6 +12,7 @@ from platecam.sources.frame import U8
 
 STRIPS = 8  # about a character each
 AGREEING = 2  # one strip can agree by chance with the next car's plate
+NEARLY_ALL = 6  # the middle of a plate stays put while it backs away head-on
 SAME = 0.85  # correlation; a shift by a stroke's width takes it far below
 PLAIN = 6.0  # a strip whose grey levels spread less shows nothing
 
@@ -22,11 +23,11 @@ class Pin:
         self._shape = luma.shape
         self._strips = self._cut(luma)
 
-    def holds(self, luma: U8) -> bool:
+    def holds(self, luma: U8, strips: int = AGREEING) -> bool:
         """Whether some part of the plate still looks as it did, in the same pixels, in whatever light."""
         if luma.shape != self._shape:
             return False
-        return bool(np.count_nonzero((self._cut(luma) * self._strips).sum(axis=(0, 2)) > SAME) >= AGREEING)
+        return bool(np.count_nonzero((self._cut(luma) * self._strips).sum(axis=(0, 2)) > SAME) >= strips)
 
     def _cut(self, luma: U8) -> NDArray[np.float32]:
         """(row, strip, column), each strip with mean 0 and length 1, or all 0 if plain."""

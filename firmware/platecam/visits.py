@@ -6,7 +6,7 @@ from typing import Literal
 from platecam.engine.results import Box, Plate, Track
 from platecam.ids import new_id
 from platecam.motion import STILL, Motion, distance, shift
-from platecam.pin import Pin
+from platecam.pin import NEARLY_ALL, Pin
 from platecam.plates import alike, part_of, plate_key
 from platecam.sources.frame import U8, Frame
 from platecam.zone import Zone
@@ -37,6 +37,7 @@ class Visit:
     in_zone: bool = True
     id: str = field(default_factory=new_id)
     stand: _Stand | None = None
+    first_sight: _Stand | None = None  # becomes its stand if the plate is still there a moment later
 
     def has_not_moved(self, luma: U8, at: float) -> bool:
         """Asks the pixels. If so, whatever its track has claimed since is forgotten."""
@@ -71,7 +72,7 @@ class Visits:
     def reframe(self, zone: Zone, width: int, height: int) -> None:
         """Tracks now come from a new engine. Visits carry on, so a waiting car is not reported or let in again."""
         for visit in self.open:
-            visit.track = None
+            visit.track = visit.first_sight = None
             if (width, height) != (self._width, self._height):
                 visit.stand = None
             for motion in (visit.motion, visit.stand.motion) if visit.stand else (visit.motion,):
@@ -95,7 +96,7 @@ class Visits:
                 readable.append((track, track.plate, followed))
         # Tracks that have a visit go first, so that a newcomer cannot take it from them.
         for track, plate, followed in sorted(readable, key=lambda item: item[2].visit is None):
-            visit = self._assign(track, plate, followed, frame.at, changes)
+            visit = self._assign(track, plate, followed, frame, changes)
             if visit and not visit.track:  # else two tracks are on one plate
                 visit.track, visit.in_zone = track, self.covers(track)
                 _move(visit, track.box, frame)
@@ -115,12 +116,12 @@ class Visits:
         )
 
     def _assign(
-        self, track: Track, plate: Plate, followed: _Followed, at: float, changes: list[Change]
+        self, track: Track, plate: Plate, followed: _Followed, frame: Frame, changes: list[Change]
     ) -> Visit | None:
         visit = followed.visit
         if visit and (visit not in self.open or _is_another(visit, plate, followed.joined)):
             if not followed.joined:  # the track slid onto another car, whose way here is unknown
-                followed.motion = Motion(track.box, at, self._zone.axis)
+                followed.motion = Motion(track.box, frame.at, self._zone.axis)
             visit = None
         if visit is None:
             visit = next((v for v in reversed(self.open) if _resumes(v, plate, followed.motion)), None)
@@ -129,6 +130,7 @@ class Visits:
             key = plate_key(plate.text)
             changes += self._end([v for v in self.open if not v.track and plate_key(v.plate.text) == key])
             visit = Visit(plate, followed.motion.fork(), None)
+            visit.first_sight = _Stand(Pin(frame.luma, track.box), visit.motion.fork(), frame.at)
             self.open.append(visit)
             changes.append(("plate", visit))
         followed.visit = visit
@@ -168,6 +170,11 @@ class Visits:
 
 
 def _move(visit: Visit, box: Box, frame: Frame) -> None:
+    if (first := visit.first_sight) and frame.at - first.held_at >= PIN_AFTER_S:
+        # The box of a standing plate can flip between two widths for good, and so never seem to rest.
+        if not visit.stand and first.pin.holds(frame.luma, NEARLY_ALL):
+            visit.stand = first
+        visit.first_sight = None
     stand, motion = visit.stand, visit.motion
     in_place = stand and motion.moved_at == stand.motion.moved_at and distance(stand.pin.box, box) <= STILL / 2
     fresh = stand and frame.at - stand.held_at < PIN_AFTER_S

@@ -101,6 +101,13 @@ def test_a_departing_car_is_reported_and_not_let_in(gate):
     assert (of(events, "plate"), of(events, "gate", "reason")) == (["BMW555"], ["wrong_direction"])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_car_slowly_backing_away_head_on_is_not_taken_for_a_waiting_one(gate, seed):
+    body = car("B MW 555", seed)
+    pictures = [scene((body, 176, 150, scale)) for scale in np.linspace(0.6, 0.35, 125)]
+    assert of(gate(pictures, "B-MW 555", zone=Zone(direction="approaching")), "gate", "action") == ["refuse"]
+
+
 def test_a_parked_car_does_not_lend_its_plate_to_a_stranger(gate):
     parked, zone = (anna(), 290, 50, 0.36), Zone(((0, 0), (0.55, 0), (0.55, 1), (0, 1)), "down")
     events = gate([scene(parked)] * 40 + arrives(car("K XT 742", 1), parked, x=70), "B-MW 555", zone=zone)

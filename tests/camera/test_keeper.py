@@ -82,6 +82,19 @@ def test_a_car_already_waiting_at_start_is_let_in():
     assert Scene(ALLOW, zone=DOWN).show(ANNA, seconds=1.5).reasons == ["allowed"]
 
 
+@pytest.mark.parametrize("direction", ["down", "approaching"])
+def test_a_waiting_car_whose_box_settles_to_another_width_is_let_in(direction):
+    scene = Scene(ALLOW, zone=Zone(direction=direction)).show(ANNA.at(x=122, width=106), seconds=0.2)
+    assert len(scene.show(ANNA, seconds=2).pulses) == 1
+
+
+def test_a_waiting_car_whose_box_never_rests_is_let_in():
+    scene, body = Scene(ALLOW, zone=DOWN), ANNA.at(text=None)
+    for width in (90, 106) * 5:
+        scene.show(body, ANNA.at(x=175 - width / 2, width=width, body=False), seconds=0.3)
+    assert scene.reasons == ["allowed"]
+
+
 def test_an_allowed_car_parked_outside_the_zone_lends_its_plate_to_nobody():
     parked = ANNA.at(x=250, y=30, body=False)
     scene = Scene(ALLOW, zone=Zone(((0, 0), (0.6, 0), (0.6, 1), (0, 1)), "down"))

@@ -10,7 +10,8 @@ from platecam.access.lists import Lists
 from platecam.access.rules import Verdict
 from platecam.config import Access
 from platecam.engine.results import Box, Plate
-from platecam.motion import STANDING_S, TURNS, Motion, distance
+from platecam.motion import SETS_OFF, STANDING_S, TURNS, Motion, distance, shift
+from platecam.pin import NEARLY_ALL, Pin
 from platecam.plates import plate_key
 from platecam.sources.frame import Frame
 from platecam.visits import Visit
@@ -18,6 +19,7 @@ from platecam.visits import Visit
 if TYPE_CHECKING:
     from platecam.access.grants import Grants
 
+SETTLING_S = 0.6
 PATIENCE_S = 2.0  # how long a car stands before a doubt becomes a refusal; it can still be let in afterwards
 
 
@@ -35,6 +37,8 @@ class _Try:
     refused: str | None = None  # the reason last reported
     doubt: Decision | None = None  # the refusal to report if the car leaves undecided
     parked: Box | None = None
+    pin: Pin | None = None
+    pinned_at: float = 0.0
 
 
 class Keeper:
@@ -72,7 +76,8 @@ class Keeper:
         verdict = self._lists.judge(plate, self._clock.local(frame.wall))
         sure = plate.confidence >= self._config.open_confidence
         final = sure and not verdict.opens
-        if verdict.opens and (objection := self._objection(sure, motion, frame, one_way)):
+        right_way = not one_way or motion.heading > 0 or _is_waiting(attempt, motion, frame)
+        if verdict.opens and (objection := self._objection(sure, right_way, frame)):
             verdict, final = Verdict(objection, verdict.entry), one_way and motion.heading < 0
         if verdict.opens:
             attempt.opened_at = frame.at
@@ -100,10 +105,9 @@ class Keeper:
             attempt.parked = motion.box
         return attempt.parked is not None
 
-    def _objection(self, sure: bool, motion: Motion, frame: Frame, one_way: bool) -> str | None:
+    def _objection(self, sure: bool, right_way: bool, frame: Frame) -> str | None:
         """What speaks against opening for an allowed plate."""
-        # A car that was already standing there when first seen, as after a restart, counts as waiting to come in.
-        if one_way and not (motion.heading > 0 or (not motion.heading and _only_stood(motion))):
+        if not right_way:
             return "wrong_direction"
         if not sure:
             return "unsure"
@@ -124,5 +128,15 @@ class Keeper:
         return verdict
 
 
-def _only_stood(motion: Motion) -> bool:
-    return motion.stood_s >= STANDING_S and motion.direction is None
+def _is_waiting(attempt: _Try, motion: Motion, frame: Frame) -> bool:
+    """A car that was already standing there when first seen, as after a restart, counts as waiting to come in.
+
+    The pixels decide whether it stands: the box of a standing plate can change width, and that of one slowly
+    backing away can keep it.
+    """
+    settled = not motion.heading or motion.moved_at - motion.first_at < SETTLING_S
+    if not settled or shift(motion.first, motion.box) >= SETS_OFF:
+        return False
+    if not (attempt.pin and attempt.pin.holds(frame.luma, NEARLY_ALL)):
+        attempt.pin, attempt.pinned_at = Pin(frame.luma, motion.box), frame.at
+    return frame.at - attempt.pinned_at >= STANDING_S
