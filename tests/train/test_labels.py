@@ -36,6 +36,8 @@ def test_files_as_people_save_them_equal_the_clean_one(tmp_path, content):
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("a.jpg", "c.jpg"), "line 2: there is no file 'c.jpg'"),
         (CLEAN.replace("30", "wide"), "line 2: x, y, w, h must be numbers"),
+        (CLEAN.replace("30", "1.300"), "line 2: 1.300 may have a thousands separator"),
+        (CLEAN.replace("TOL", "МУН"), "line 2: the text has letters that are not Latin"),
         (CLEAN.replace("30", "0"), "line 2: w and h"),
         (CLEAN.replace("10\n", "10,5\n"), "line 2: the row has more cells"),
     ],

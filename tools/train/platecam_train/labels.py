@@ -1,6 +1,7 @@
 """Reads a labels.csv (docs/training.md has the format), however a spreadsheet saved it."""
 
 import csv
+import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -56,6 +57,8 @@ def _row(titles: list[str], row: list[str], folder: Path) -> Row:
     def numbers(*names: str) -> tuple[int, ...] | None:
         if not any(cells.get(name) for name in names):
             return None
+        if doubtful := [cells[name] for name in names if re.fullmatch(r"\d{1,3}[.,]\d{3}", cells.get(name, ""))]:
+            raise ValueError(f"{doubtful[0]} may have a thousands separator or decimals; write a whole number")
         try:
             values = tuple(round(float(cells.get(name, "").replace(",", "."))) for name in names)
         except (ValueError, OverflowError):
@@ -72,5 +75,7 @@ def _row(titles: list[str], row: list[str], folder: Path) -> Row:
         raise ValueError("w and h must be 1 or more")
     if rows[0] not in (0, 1, 2):
         raise ValueError("rows must be 1 or 2")
+    if any(character.isalpha() and not fold(character) for character in cells.get("text", "")):
+        raise ValueError("the text has letters that are not Latin")
     complete = cells.get("complete", "").lower() not in ("0", "0.0", "0,0", "false", "no")
     return Row(file, fold(cells.get("text", "")), box, rows[0], numbers("first", "last"), complete)  # type: ignore[arg-type]

@@ -80,14 +80,14 @@ class Studio:
 
     def subject(self, rng: Random) -> Subject:
         if self.real and rng.random() < self.real_share:
-            subject = rng.choice(self._real_two_rows if self._real_two_rows and rng.random() < 0.07 else self.real)
+            subject = rng.choice(self._real_two_rows if self._real_two_rows and rng.random() < 0.12 else self.real)
             if subject.exact and rng.random() < 0.6:
                 subject = _permute(subject, rng)
             if rng.random() < 0.04:
                 subject = replace(subject, picture=255 - subject.picture, inverted=not subject.inverted)
             return subject
         country = rng.choice(formats.countries()) if rng.random() < 0.6 else None
-        two_rows = rng.random() < 0.12
+        two_rows = rng.random() < 0.15
         tall = not two_rows and rng.random() < (0.8 if country == "BR" else 0.05)
         text = texts.add_marks(rng, texts.plate_text(rng, country))
         return render_plate(text, self.face(rng), rng, two_rows=two_rows, inverted=rng.random() < 0.08, tall=tall)

@@ -1,21 +1,18 @@
 """The locator: says whether a candidate is a plate, of which layout, and where its corners are."""
 
-from dataclasses import replace
 from random import Random
 
-import cv2
 import numpy as np
 from torch import Tensor
 
 from platecam_kernels import views
 from platecam_kernels.quads import Quad, centre, row_size, typical_row, whole_picture
 from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some
+from platecam_train.nets.examples import BATCH, compress_some, tight_crop
 from platecam_train.nets.network import Shape
 from platecam_train.nets.reader import known_loss
-from platecam_train.studio import Studio, Take
-from platecam_train.synth import camera
-from platecam_train.synth.subject import UNKNOWN, Subject, corners
+from platecam_train.studio import Studio
+from platecam_train.synth.subject import UNKNOWN
 
 NAME = "locator"
 INPUT = views.LOCATOR_HEIGHT, views.LOCATOR_WIDTH
@@ -41,7 +38,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
     decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
     compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
     first_crop = len(takes)
-    takes += [_tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
+    takes += [tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
 
     pixels = np.empty((_PICTURES, _LOOKS, *INPUT), np.uint8)
     kinds = np.full((_PICTURES, _LOOKS, views.CORNERS), UNKNOWN, np.float32)
@@ -75,16 +72,6 @@ def _as_detected(row: np.ndarray, rng: Random) -> Quad:
     sigma = rng.choice([1, 1, 2])
     x, y = x + rng.gauss(0, 0.07 * sigma) * size, y + rng.gauss(0, 0.025 * sigma) * size
     return typical_row(round(x), round(y), round(size * 2 ** rng.gauss(0, 0.13 * sigma)))
-
-
-def _tight_crop(studio: Studio, subject: Subject, rng: Random) -> Take:
-    take = studio.take(subject, rng, _ROOM, severity=0.6, turn=0.3)
-    height = subject.cells[0, 3] - subject.cells[0, 1]
-    margins = np.array([-rng.uniform(0.1, 1), -rng.uniform(0.05, 0.6), rng.uniform(0.05, 0.7), rng.uniform(0.05, 0.6)])
-    outline = take.shot.project(corners(subject.block + height * margins))
-    x, y, w, h = cv2.boundingRect(outline.clip(0))
-    homography = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ take.shot.homography
-    return replace(take, shot=camera.Shot(take.shot.picture[y : y + h, x : x + w].copy(), homography))
 
 
 def loss(outputs: Tensor, batch: dict[str, Tensor]) -> Tensor:

@@ -11,7 +11,7 @@ from platecam_kernels import views
 from platecam_kernels.views import BLANK, READER_COLUMNS
 from platecam_models.formats import ALPHABET
 from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some
+from platecam_train.nets.examples import BATCH, compress_some, tight_crop
 from platecam_train.nets.network import Shape
 from platecam_train.studio import Studio, Take
 from platecam_train.synth.subject import UNKNOWN
@@ -29,7 +29,7 @@ SHAPES = (
     Shape(views.READER_OUTPUTS, (1, 1), (1, 1), (0, 0)),
 )
 _ROOM = 1.45, 0.42
-_DECOYS, _HIDDEN = 7, 5
+_DECOYS, _HIDDEN, _CROPS = 7, 5, 8
 _LONGEST = 12
 
 
@@ -44,7 +44,8 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
     }
     batch["allowed"][..., BLANK] = True
     subjects = [studio.subject(rng) for _ in range(BATCH - _DECOYS)]
-    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects)]
+    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects[_CROPS:])]
+    takes += [tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
     decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
     compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
     for i, take in enumerate(takes):
