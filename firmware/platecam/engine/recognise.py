@@ -84,7 +84,7 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
     _note_cues(models, pyramid, work, finding)
     finding.plate_q8 = weigh_q8(models.calibration.plate_q12[readers.choice], finding.cues[:])
     # A word, a number, or a short text that may be the rest of a longer one, has to stand clearly on a whole plate.
-    unusual = finding.cues[FORMAT_COST] > -2 * 256
+    unusual = finding.text.prior_q8 >= 0
     if unusual and (finding.text.length <= 6 or not _mixes_letters_and_digits(finding)):
         finding.plate_q8 -= max(0, _CLEARLY_A_PLATE_Q8 - finding.plate_q8)
     finding.right_q8 = weigh_q8(models.calibration.right_q12[readers.choice], finding.cues[:])
