@@ -29,13 +29,14 @@ def most_worthy(tracks: Record, pyramid: Pyramid, plates: int, thrifty: bool) ->
         if track.alive and track.wait <= 0 and (track.unseen == 0 or (track.id and track.unseen % 3 == 2)):
             claim = -256 * track.wait + min(track.score_q8, 1024) + (1024 if track.id else -256 * track.failures)
             quad = outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)  # of unknown length
+            overdue = track.id != 0 and track.wait <= -2  # its outline is only an estimate
             unlikely = track.id == 0 and (
                 track.failures > 1 or track.score_q8 < PROMISING_Q8 + (PROMISING_Q8 if plates else 0)
             )
             if (
                 claim > best_claim
                 and not (unlikely and (thrifty or track.age < 2))
-                and is_clear_of_edges(pyramid, quad, track.rows)
+                and (overdue or is_clear_of_edges(pyramid, quad, track.rows))
             ):
                 best, best_claim = i, claim
     return best
@@ -87,6 +88,8 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         tracks.last_id = tracks.last_id % (1 << 30) + 1
         track.id, track.age = tracks.last_id, 0 if track.id else track.age
         clear(ballot)
+    if not whole and not _is_moving(track):
+        track.wait = _RECHECK_FRAMES // 2
     if whole and track.plate_q8 >= _LIKELY_Q8:
         cast_vote(ballot, finding, readers)
         known = ballot.safe and ballot.logit_q8 >= SURE_Q8 and finding.logit_q8 > 0

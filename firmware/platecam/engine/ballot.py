@@ -22,9 +22,9 @@ _PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
 _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain vote
 SURE_Q8 = 1220  # no more frames are read at this confidence
-# Higher: fewer wrong plates, more missed and later ones. The confidence needed falls from the first to the second,
-# which is per reader, as agreeing votes come in.
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = 1150, np.array([460, 620, 620])
+# Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
+# the second as agreeing votes come in.
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1150, 1150]), np.array([460, 620, 620])
 _PATIENCE = 5  # votes for the text, beyond those against it
 _CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
@@ -81,7 +81,8 @@ def _judge(ballot: Record, readers: Readers) -> None:
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
     lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE)
-    needed_q8 = _SAFE_Q8 - (_SAFE_Q8 - _SAFE_AT_LAST_Q8[readers.choice]) * lead // _PATIENCE
+    first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
+    needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
 
 

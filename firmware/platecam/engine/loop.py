@@ -1,5 +1,7 @@
 """The frame loop, and its short form for a still picture."""
 
+import numpy as np
+
 from platecam.engine.arena import Buffers
 from platecam.engine.attention import last_call, most_worthy, read_track
 from platecam.engine.recognise import Readers, is_whole, recognise
@@ -28,7 +30,7 @@ _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 _SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
 _READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
-_SETTLED_Q8 = 4 * 256  # a plate in a picture is read again until it is this confident
+_SETTLED_Q8 = np.array([512, 1024, 1024])  # per reader: a plate in a picture is read again until it is this confident
 _CROPPED_PLATE_Q8 = -1280  # a crop lacks the surroundings that tell a plate, but someone took it for one
 MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
@@ -105,10 +107,12 @@ def read_still(
         known = _plate_at(output, count, quad)
         if hit.score_q8 < PROMISING_Q8 and (count or i > 2):
             break
-        if known == count or output.plates[known].logit_q8 < _SETTLED_Q8:
+        if known == count or output.plates[known].logit_q8 < _SETTLED_Q8[readers.choice]:
             refused = output.refused
             count = _add_plate(readers, pyramid, quad, 1, finding, output, count, timer)
-            if refused == output.refused and finding.logit_q8 < _SETTLED_Q8:  # look again, from where the text was
+            if (
+                refused == output.refused and finding.logit_q8 < _SETTLED_Q8[readers.choice]
+            ):  # look again, from where the text was
                 count = _add_plate(
                     readers, pyramid, load_quad(finding.quad), finding.rows, finding, output, count, timer
                 )
