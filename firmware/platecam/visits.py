@@ -208,8 +208,8 @@ def _resumes(visit: Visit, plate: Plate, new: Motion) -> bool:
     """Whether a track that has just become readable is this visit's vehicle again."""
     if _is_another(visit, plate, joined=True) or not alike(plate_key(plate.text), plate_key(visit.plate.text)):
         return False
-    if visit.track:
-        return shift(visit.track.box, new.box) < SAME_PLACE
+    if visit.track:  # one text in two places at once is one car, and a track that has strayed
+        return plate.text == visit.plate.text or shift(visit.track.box, new.box) < SAME_PLACE
     old = visit.motion
     if visit.waiting and shift(visit.waiting.pin.box, new.first) < SAME_PLACE / 2:
         return True
