@@ -59,7 +59,7 @@ class Camera:
         if self.tracks or before:
             changes = self._visits.update(self.tracks, frame)
             # The gate comes before any report, which copies the frame.
-            decisions = self._keeper.decide(self._visits.open, frame, self._one_way) if self._keeper else ()
+            decisions = self._keeper.decide(self._visits.open, frame, self._axis) if self._keeper else ()
             self._report(changes, frame)
             for decision in decisions:
                 self._report_decision(decision, frame)
@@ -79,7 +79,7 @@ class Camera:
         self._lane = Lane(zone, self.engine.thumbnail.shape, self._settings.min_plate_px)
         self._visits.reframe(zone, width, height)
         self._built_for, self._built_at = (frame.luma.shape, zone), frame.at
-        self.size, self._one_way = (width, height), zone.axis is not None
+        self.size, self._axis = (width, height), zone.axis
 
     def _look(self, frame: Frame) -> None:
         self._next_look = frame.at + LOOK_EVERY_S

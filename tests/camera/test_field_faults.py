@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from camera.rigs.lane import anna, car, drive, play, scene
+from camera.rigs.lane import anna, car, drive, noisy, play, scene
+from camera.rigs.scripted import Car, Scene
 from platecam.config import Access, Config
+from platecam.sources.frame import Frame
 from platecam.zone import Zone
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
@@ -106,6 +108,16 @@ def test_a_car_slowly_backing_away_head_on_is_not_taken_for_a_waiting_one(gate, 
     body = car("B MW 555", seed)
     pictures = [scene((body, 176, 150, scale)) for scale in np.linspace(0.6, 0.35, 125)]
     assert of(gate(pictures, "B-MW 555", zone=Zone(direction="approaching")), "gate", "action") == ["refuse"]
+
+
+@pytest.mark.parametrize("direction", ["approaching", "receding"])
+def test_the_pixels_tell_the_way_head_on_when_the_tracks_box_jumps(direction):
+    lane, shrinking = Scene("B-MW 555", zone=Zone(direction=direction)), np.linspace(0.7, 0.4, 60)
+    for number, scale in enumerate(shrinking):
+        width = 220 * scale * (1.7 if number > 6 else 1)
+        lane.cars = (Car("B MW 555", x=176 - width / 2, width=width),)
+        lane.camera.step(Frame(noisy(scene((anna(), 176, 150, scale)), number), number / 25, 2e9))
+    assert bool(lane.pulses) == (direction == "receding")
 
 
 def test_a_parked_car_does_not_lend_its_plate_to_a_stranger(gate):

@@ -84,7 +84,8 @@ def test_a_car_already_waiting_at_start_is_let_in():
 
 @pytest.mark.parametrize("direction", ["down", "approaching"])
 def test_a_waiting_car_whose_box_settles_to_another_width_is_let_in(direction):
-    scene = Scene(ALLOW, zone=Zone(direction=direction)).show(ANNA.at(x=122, width=106), seconds=0.2)
+    scene = Scene(ALLOW, zone=Zone(direction=direction))
+    scene.show(ANNA.at(text=None), ANNA.at(x=122, width=106, body=False), seconds=0.2)
     assert len(scene.show(ANNA, seconds=2).pulses) == 1
 
 

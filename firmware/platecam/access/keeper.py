@@ -15,11 +15,14 @@ from platecam.pin import NEARLY_ALL, Pin
 from platecam.plates import plate_key
 from platecam.sources.frame import Frame
 from platecam.visits import Visit
+from platecam.zone import Axis
 
 if TYPE_CHECKING:
     from platecam.access.grants import Grants
+    from platecam.zoom import Zoom
 
 SETTLING_S = 0.6
+ZOOM_STEPS = 3  # of about 5% each: these show the way whatever the track's box says
 PATIENCE_S = 2.0  # how long a car stands before a doubt becomes a refusal; it can still be let in afterwards
 
 
@@ -54,31 +57,34 @@ class Keeper:
         self._config, self._lists, self._clock = config, lists, clock
         self._open_gate, self._grants, self._loop = open_gate, grants, loop
         self._tries: dict[Visit, _Try] = {}
+        self._zooms: dict[Visit, Zoom] = {}
 
-    def decide(self, visits: list[Visit], frame: Frame, one_way: bool) -> list[Decision]:
+    def decide(self, visits: list[Visit], frame: Frame, axis: Axis | None) -> list[Decision]:
         """Opens the gate where that is due, and returns the decisions to report."""
         if not self._lists.any_set:
             return []
-        decisions = (self._consider(visit, frame, one_way) for visit in visits if visit.track and visit.in_zone)
+        decisions = (self._consider(visit, frame, axis) for visit in visits if visit.track and visit.in_zone)
         return [decision for decision in decisions if decision]
 
     def forget(self, visit: Visit) -> Decision | None:
         """The visit has ended. Returns its refusal, if that is still owed."""
+        self._zooms.pop(visit, None)
         attempt = self._tries.pop(visit, None)
         return attempt.doubt if attempt and attempt.opened_at is None and not attempt.refused else None
 
-    def _consider(self, visit: Visit, frame: Frame, one_way: bool) -> Decision | None:
+    def _consider(self, visit: Visit, frame: Frame, axis: Axis | None) -> Decision | None:
         assert visit.track and visit.track.plate
         plate, motion = visit.track.plate, visit.motion
         attempt = self._current_try(visit, frame.at)
+        zoomed = axis[2] * self._zoom(visit, visit.track.box, frame) if axis and axis[2] else None
         if attempt.opened_at is not None or self._is_parked(attempt, motion):
             return None
         verdict = self._lists.judge(plate, self._clock.local(frame.wall))
         sure = plate.confidence >= self._config.open_confidence
         final = sure and not verdict.opens
-        right_way = not one_way or motion.heading > 0 or _is_waiting(attempt, motion, frame)
+        right_way = not axis or _comes_in(attempt, motion, zoomed, frame)
         if verdict.opens and (objection := self._objection(sure, right_way, frame)):
-            verdict, final = Verdict(objection, verdict.entry), one_way and motion.heading < 0
+            verdict, final = Verdict(objection, verdict.entry), bool(axis) and motion.heading < 0
         if verdict.opens:
             attempt.opened_at = frame.at
             return Decision(visit, plate, self._grant(verdict, plate, frame))
@@ -88,6 +94,15 @@ class Keeper:
             attempt.refused = verdict.reason
             return attempt.doubt
         return None
+
+    def _zoom(self, visit: Visit, box: Box, frame: Frame) -> int:
+        if visit in self._zooms:
+            self._zooms[visit].see(frame.luma, box)
+        else:
+            from platecam.zoom import Zoom  # with OpenCV, which other directions do without
+
+            self._zooms[visit] = Zoom(frame.luma, box)
+        return self._zooms[visit].steps
 
     def _current_try(self, visit: Visit, at: float) -> _Try:
         """Backing up and coming again starts a new try. Only waiting never does: a second pulse can close a gate."""
@@ -128,15 +143,21 @@ class Keeper:
         return verdict
 
 
-def _is_waiting(attempt: _Try, motion: Motion, frame: Frame) -> bool:
-    """A car that was already standing there when first seen, as after a restart, counts as waiting to come in.
+def _comes_in(attempt: _Try, motion: Motion, zoomed: float | None, frame: Frame) -> bool:
+    """Whether the car drives the zone's way, or was already standing there when first seen, as after a restart.
 
-    The pixels decide whether it stands: the box of a standing plate can change width, and that of one slowly
-    backing away can keep it.
+    `zoomed` is how many steps the pixels show it to have come, where the way is towards or away from the camera.
     """
+    if zoomed is not None and not 0 <= zoomed < ZOOM_STEPS:
+        return zoomed > 0
+    if motion.heading > 0:
+        return zoomed != 0 or _stands(attempt, motion, frame)
     settled = not motion.heading or motion.moved_at - motion.first_at < SETTLING_S
-    if not settled or shift(motion.first, motion.box) >= SETS_OFF:
-        return False
+    return settled and shift(motion.first, motion.box) < SETS_OFF and _stands(attempt, motion, frame)
+
+
+def _stands(attempt: _Try, motion: Motion, frame: Frame) -> bool:
+    """The pixels decide: the box of a standing plate can change width, and that of one backing away can keep it."""
     if not (attempt.pin and attempt.pin.holds(frame.luma, NEARLY_ALL)):
         attempt.pin, attempt.pinned_at = Pin(frame.luma, motion.box), frame.at
     return frame.at - attempt.pinned_at >= STANDING_S
