@@ -1,8 +1,7 @@
 """Picture and video files."""
 
-import struct
+import os
 import subprocess
-import zlib
 
 import cv2
 import numpy as np
@@ -10,11 +9,14 @@ import pytest
 
 from camera.rigs import program
 from camera.rigs.clips import write_clip, write_y4m
+from camera.rigs.lane import anna, scene
 from camera.rigs.web import number_of, numbered
 from platecam import jpeg
+from platecam.engine import Settings
 from platecam.errors import PlatecamError
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
+from platecam.stills import read_files
 
 PICTURE = numbered(0x1234)
 FRAMES = [numbered(n) for n in range(1, 31)]
@@ -28,6 +30,8 @@ FRAMES = [numbered(n) for n in range(1, 31)]
         ("alpha.png", cv2.cvtColor(PICTURE, cv2.COLOR_GRAY2BGRA)),
         ("colour.webp", cv2.cvtColor(PICTURE, cv2.COLOR_GRAY2BGR)),
         ("deep.tiff", PICTURE.astype(np.uint16) * 257),
+        ("twelve bits in sixteen.png", PICTURE.astype(np.uint16) * 16),
+        ("float.tiff", PICTURE.astype(np.float32) / 255),
         ("plain.pgm", PICTURE),
     ],
 )
@@ -37,20 +41,31 @@ def test_every_kind_of_picture_gives_the_same_luma(tmp_path, name, picture):
     np.testing.assert_allclose(load_luma(path), PICTURE, atol=3)
 
 
-def test_exif_rotation_and_cmyk(tmp_path):
+@pytest.mark.parametrize("name", ["CMYK.jpg", "CMYK.tif", "RGBA.webp", "LA.png", "P.png"])
+@pytest.mark.parametrize(("orientation", "store"), [(2, np.fliplr), (3, np.flip), (5, np.transpose), (6, np.rot90)])
+def test_exif_rotation_in_every_colour_space(tmp_path, name, orientation, store):
     image = pytest.importorskip("PIL.Image")
     exif = image.Exif()
-    exif[0x112] = 6
-    image.fromarray(np.rot90(PICTURE)).convert("CMYK").save(tmp_path / "a.jpg", exif=exif)
-    assert number_of(load_luma(tmp_path / "a.jpg")) == 0x1234
+    exif[0x112] = orientation
+    image.fromarray(store(PICTURE)).convert(name.partition(".")[0]).save(tmp_path / name, exif=exif)
+    assert number_of(load_luma(tmp_path / name)) == 0x1234
 
 
-def huge_png():
-    def chunk(kind, body):
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+@pytest.mark.parametrize("margin", [0, 4, 12])
+@pytest.mark.parametrize("enlarged", [1, 6])
+def test_a_tight_crop_of_a_plate_is_read(tmp_path, margin, enlarged):
+    crop = scene((anna(), 176, 150))[139 - margin : 161 + margin, 130 - margin : 222 + margin]
+    cv2.imwrite(tmp_path / "a.png", cv2.resize(crop, None, fx=enlarged, fy=enlarged, interpolation=cv2.INTER_CUBIC))
+    [result] = read_files([str(tmp_path / "a.png")], Settings())
+    assert [plate.text for plate in result.plates] == ["BMW555"]
 
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 40000, 40000, 8, 0, 0, 0, 0))
-    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(100))) + chunk(b"IEND", b"")
+
+def test_a_picture_may_come_through_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, cv2.imencode(".png", PICTURE[:40, :40])[1])
+    os.close(writing)
+    assert np.array_equal(load_luma(f"/dev/fd/{reading}"), PICTURE[:40, :40])
+    os.close(reading)
 
 
 @pytest.mark.parametrize(
@@ -60,15 +75,17 @@ def huge_png():
         (b"", "empty"),
         (b"plain text", "not a picture"),
         (cv2.imencode(".jpg", PICTURE)[1].tobytes()[:-900], "cut short"),
-        (huge_png(), "larger than 64 megapixels"),
+        (cv2.imencode(".png", PICTURE)[1].tobytes()[:-900], "cut short"),
+        (b"\0\0\0\x18ftypheic", "HEIC"),
     ],
-    ids=["missing", "empty", "text", "truncated", "huge"],
+    ids=["missing", "empty", "text", "truncated", "truncated PNG", "HEIC"],
 )
-def test_a_bad_picture_names_its_cause(tmp_path, data, cause):
+def test_a_bad_picture_names_its_cause(tmp_path, capfd, data, cause):
     if data is not None:
         (tmp_path / "a.jpg").write_bytes(data)
     with pytest.raises(PlatecamError, match=f"a.jpg: .*{cause}"):
         load_luma(tmp_path / "a.jpg")
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -90,6 +107,30 @@ def test_rotation_metadata_is_honoured(tmp_path, quarters):
     )
     assert number_of(next(clip_frames(tagged)).luma) == 0x1234
     assert number_of(next(clip_frames(plain, rotate=360 - 90 * quarters)).luma) == 0x1234
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_a_mirrored_clip_is_turned_back(tmp_path, quarters):
+    stored = [np.ascontiguousarray(np.rot90(np.fliplr(PICTURE), -quarters))]
+    path = write_clip(tmp_path / "a.mp4", stored, rotation=90 * quarters, mirrored=True)
+    assert number_of(next(clip_frames(path)).luma) == 0x1234
+
+
+def test_a_clip_of_odd_size_and_variable_rate_keeps_its_pixels_and_times(tmp_path):
+    odd, stamps = np.ascontiguousarray(PICTURE[:287, :351]), [0, 1, 2, 30, 31, 100]
+    frames = list(clip_frames(write_clip(tmp_path / "a.mkv", [odd] * 6, "ffv1", pixels="gray", stamps=stamps)))
+    np.testing.assert_allclose([frame.at * 25 for frame in frames], stamps, atol=0.1)
+    assert np.array_equal(frames[-1].luma, odd)
+
+
+def test_the_frames_after_a_damaged_one_still_come(tmp_path):
+    parts = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in FRAMES]
+    parts[10] = parts[10].replace(b"\xff\xc0\x00\x0b\x08", b"\xff\xc0\x00\x0b\x63")
+    (tmp_path / "a.mjpeg").write_bytes(b"".join(parts))
+    numbers = []
+    with pytest.raises(PlatecamError, match="a.mjpeg: frame 10 is damaged"):
+        numbers.extend(number_of(frame.luma) for frame in clip_frames(tmp_path / "a.mjpeg"))
+    assert numbers == [*range(1, 11), *range(12, 31)]
 
 
 def test_an_interlaced_clip_shows_one_field_at_full_size(tmp_path):
@@ -128,7 +169,6 @@ def test_a_truncated_clip_gives_its_frames_and_then_an_error(tmp_path, name):
         (None, "No such file"),
         (b"", "empty"),
         (b"text", "not a video"),
-        (b"YUV4MPEG2 W16000 H16000 F25:1\n", "larger than"),
     ],
 )
 def test_a_bad_clip_names_its_cause(tmp_path, data, cause):

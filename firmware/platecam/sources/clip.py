@@ -7,11 +7,14 @@ from functools import partial
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from platecam.engine.results import MAX_PIXELS
 from platecam.errors import PlatecamError
 from platecam.sources.decoding import planar
 from platecam.sources.frame import DECODER_OPTIONS, U8, Frame, upright
+
+THREADED_FROM_PIXELS = 400_000  # smaller frames decode sooner than they are handed between threads
 
 
 def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None, rotate: int = 0) -> Iterator[Frame]:
@@ -20,38 +23,60 @@ def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None, r
     `rotate` turns them that many degrees clockwise, on top of what the file's metadata says.
     A damaged or truncated file yields the frames it has, then raises PlatecamError.
     """
-    count = 0
     try:
         if os.path.isfile(path) and not os.path.getsize(path):
-            raise PlatecamError(f"{path}: the file is empty")
+            raise PlatecamError("the file is empty")
         with av.open(f"file:{path}", options=DECODER_OPTIONS, metadata_errors="ignore") as container:
-            if not container.streams.video:
-                raise PlatecamError(f"{path}: the file holds no video")
-            stream = container.streams.video[0]
-            if stream.width * stream.height > MAX_PIXELS:
-                raise PlatecamError(f"{path}: the video is larger than {MAX_PIXELS // 10**6} megapixels")
-            period = 1 / float(stream.guessed_rate or 25)
-            began, at, last_stamp, packets, end = time.time(), -period, None, 0, 0
-            for packet in container.demux(stream):
-                if size := packet.size:
-                    packets, end = packets + 1, (packet.pos or 0) + size
-                for picture in packet.decode():
-                    stamp = picture.time
-                    at += stamp - last_stamp if stamp and last_stamp is not None and stamp > last_stamp else period
-                    last_stamp = stamp
-                    turn = picture.rotation - rotate, picture.interlaced_frame if deinterlace is None else deinterlace
-                    picture = planar(picture)
-                    count += 1
-                    yield Frame(_plane(picture.planes[0], *turn), at, began + at, partial(_chroma, picture, *turn))
-            if not count:
-                raise PlatecamError(f"{path}: no frame could be decoded; the file is damaged, oversized or cut short")
-            if _cut_short(container, packets, end, at + period):
-                raise PlatecamError(f"{path}: the file is cut short after frame {count - 1}")
+            began, converter, mirrored = time.time(), VideoReformatter(), None
+            for picture, at in _pictures(container):
+                if mirrored is None:
+                    mirrored = _is_mirrored(picture)
+                interlaced = picture.interlaced_frame if deinterlace is None else deinterlace
+                turn = picture.rotation - rotate, interlaced, mirrored
+                picture = planar(picture, converter)
+                yield Frame(_plane(picture.planes[0], turn), at, began + at, partial(_chroma, picture, turn))
+    except PlatecamError as error:
+        raise PlatecamError(f"{path}: {error}") from None
     except OSError as error:
         raise PlatecamError(f"{path}: {error.strerror}") from None
     except av.FFmpegError as error:
-        cause = f"the video is damaged or cut short after frame {count - 1}" if count else "not a video, or damaged"
-        raise PlatecamError(f"{path}: {cause} ({error.strerror})") from None
+        raise PlatecamError(f"{path}: not a video, or damaged or cut short ({error.strerror})") from None
+
+
+def _pictures(container: av.container.InputContainer) -> Iterator[tuple[av.VideoFrame, float]]:
+    """Each with its time from the start, which always rises. Goes on past damage, and reports it at the end."""
+    if not container.streams.video:
+        raise PlatecamError("the file holds no video")
+    stream = container.streams.video[0]
+    if stream.codec_context is None:
+        raise PlatecamError("the video's codec is not supported")
+    if stream.width * stream.height > MAX_PIXELS:
+        raise PlatecamError(f"the video is larger than {MAX_PIXELS // 10**6} megapixels")
+    stream.codec_context.options = dict(DECODER_OPTIONS)  # those of av.open hold only while it studies the file
+    if stream.width * stream.height >= THREADED_FROM_PIXELS:
+        stream.thread_type = "AUTO"
+    period = 1 / float(stream.guessed_rate or 25)
+    at, last_stamp, damaged_at = -period, None, None
+    count = packets = end = 0
+    for packet in container.demux(stream):
+        if size := packet.size:
+            packets, end = packets + 1, (packet.pos or 0) + size
+        try:
+            pictures = packet.decode()
+        except av.FFmpegError:
+            damaged_at = count if damaged_at is None else damaged_at
+            continue
+        for picture in pictures:
+            stamp = picture.time
+            at += stamp - last_stamp if stamp and last_stamp is not None and stamp > last_stamp else period
+            last_stamp, count = stamp, count + 1
+            yield picture, at
+    if not count:
+        raise PlatecamError("no frame could be decoded; the file is damaged, oversized or cut short")
+    if _cut_short(container, packets, end, at + period):
+        raise PlatecamError(f"the file is cut short after frame {count - 1}")
+    if damaged_at is not None:
+        raise PlatecamError(f"frame {damaged_at} is damaged, oversized or cut short; it and any like it were left out")
 
 
 def _cut_short(container: av.container.InputContainer, packets: int, end: int, seconds: float) -> bool:
@@ -66,10 +91,22 @@ def _cut_short(container: av.container.InputContainer, packets: int, end: int, s
     return "mp4" in kind and packets < len(stream.index_entries)
 
 
-def _plane(plane: av.video.plane.VideoPlane, rotation: int, interlaced: bool) -> U8:
+def _is_mirrored(picture: av.VideoFrame) -> bool:
+    """A phone's front camera can ask for that. FFmpeg's angle then holds for the picture with its rows reversed."""
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return False
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    return bool(a * d < b * c)
+
+
+def _plane(plane: av.video.plane.VideoPlane, turn: tuple[int, bool, bool]) -> U8:
     view: U8 = np.ndarray((plane.height, plane.width), np.uint8, memoryview(plane), 0, (plane.line_size, 1))
+    rotation, interlaced, mirrored = turn
+    if mirrored:
+        view = view[::-1].copy()
     return upright(view, rotation, interlaced) if rotation or interlaced else view
 
 
-def _chroma(picture: av.VideoFrame, rotation: int, interlaced: bool) -> list[U8]:
-    return [_plane(plane, rotation, interlaced) for plane in picture.planes[1:]]
+def _chroma(picture: av.VideoFrame, turn: tuple[int, bool, bool]) -> list[U8]:
+    return [_plane(plane, turn) for plane in picture.planes[1:]]

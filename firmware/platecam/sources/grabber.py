@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Any
 
 import av
+from av.video.reformatter import VideoReformatter
 
 from platecam.sources.decoding import planar
 
@@ -46,6 +47,7 @@ class Grabber:
         self._memory: mmap.mmap | None = None
         self._newest: tuple[av.Packet | av.VideoFrame, float, float] | None = None
         self._changed = threading.Condition()
+        self._converter = VideoReformatter()
 
     def receive(self, job: dict[str, Any]) -> None:
         try:
@@ -56,6 +58,7 @@ class Grabber:
             if not container.streams.video:
                 self._end("the stream holds no video")
             stream = container.streams.video[0]
+            stream.codec_context.options = {"max_pixels": job["options"]["max_pixels"]}
             lazy = stream.codec_context.name in EVERY_FRAME_STANDS_ALONE
             # MJPEG over HTTP has no timestamps: FFmpeg makes them up at 25 a second.
             stamped = job["timestamps"] and container.format.name in ("rtsp", "video4linux2,v4l2", "mpegts", "flv")
@@ -90,7 +93,7 @@ class Grabber:
             self._share(pictures[-1], captured, arrived)
 
     def _share(self, picture: av.VideoFrame, captured: float, arrived: float) -> None:
-        planes = planar(picture).planes
+        planes = planar(picture, self._converter).planes
         size = sum(plane.buffer_size for plane in planes)
         if not self._memory or size > len(self._memory):
             os.ftruncate(self._memory_file, size)

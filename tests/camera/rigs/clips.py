@@ -3,17 +3,19 @@
 import av
 
 
-def write_clip(path, frames, codec="h264", rotation=0, options=None, pixels="yuv420p"):
+def write_clip(path, frames, codec="h264", rotation=0, options=None, pixels="yuv420p", mirrored=False, stamps=None):
     with av.open(str(path), "w") as container:
         h264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "18", "g": "12"} if codec == "h264" else {}
         stream = container.add_stream(codec, 25, h264 | (options or {}))
         stream.pix_fmt = pixels
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         for number, frame in enumerate(frames):
             if not number:
                 stream.height, stream.width = frame.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "bgr24")))
+            picture = av.VideoFrame.from_ndarray(frame, "gray" if frame.ndim == 2 else "bgr24")
+            picture.pts = stamps[number] if stamps else number
+            container.mux(stream.encode(picture))
         container.mux(stream.encode(None))
     return path
 
