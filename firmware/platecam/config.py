@@ -272,6 +272,8 @@ def _explain(error: msgspec.ValidationError) -> str:
     if cause.startswith("`"):
         _, name, cause = cause.split("`", 2)
         key = f"{key}.{name}"
+    if cause.startswith("Invalid enum value") and cause[1:] != cause[1:].lower():
+        cause += "; mind upper and lower case"
     if key.startswith("zone.polygon["):
         cause += "; corners are fractions of the picture, like [0.25, 0.9]"
     return f"{key.strip('.')}: {cause.strip()}" if key else cause

@@ -29,10 +29,16 @@ def test_files_as_people_save_them_equal_the_clean_one(tmp_path, content):
     assert parse(tmp_path, content) == clean
 
 
+def test_a_name_with_an_accent_is_found_however_it_is_composed(tmp_path):
+    (tmp_path / "\u00e4 1.jpg").touch()
+    assert parse(tmp_path, "file,text\na\u0308 1.jpg,A1")[0].file == "\u00e4 1.jpg"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("", "no header row"),
+        ("file,text\n", "no row below the header"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.replace("a.jpg", "c.jpg"), "line 2: there is no file 'c.jpg'"),
         (CLEAN.replace("30", "wide"), "line 2: x, y, w, h must be numbers"),

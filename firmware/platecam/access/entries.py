@@ -14,6 +14,7 @@ MAX_PLATE_CHARS = 12
 MAX_NAME_CHARS = 200
 
 _SPELLING = re.compile(r"[A-Z0-9\u0300-\u036f\s.:_/·•‐‑‒–—−-]{1,40}")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a name ends up on terminals and in databases
 _CARD = re.compile(r"(?:(\d{1,3})\s*[:/ -]\s*)?(\d{1,8})")
 
 
@@ -50,7 +51,7 @@ def make_entry(
     if schedule:
         parse_schedule(schedule)
     plate = unicodedata.normalize("NFC", " ".join(spelled.split()))
-    return Entry(plate, " ".join(name.split()), start, end, schedule, _card(card) if card else None)
+    return Entry(plate, " ".join(_CONTROL.sub(" ", name).split()), start, end, schedule, _card(card) if card else None)
 
 
 def moment(when: date, of_day: time) -> datetime:

@@ -14,6 +14,7 @@ from platecam.plates import plate_key
 
 MAX_BYTES = 32 * 2**20
 MAX_ENTRIES = 250_000
+MAX_LINE_CHARS = 2**16
 MAX_WARNINGS = 20
 HEADER_WITHIN = 30  # rows
 
@@ -56,7 +57,9 @@ def parse_list(data: bytes | str) -> ParsedList:
     warnings = [f"column {titles[place]!r} is not used" for place in unknown]
 
     def rows() -> Iterator[tuple[int, list[str]]]:
-        return ((line, row) for line, row in _rows(text, delimiter) if line > header_line and row != titles)
+        for line, row in _rows(text, delimiter):
+            if line > header_line and row != titles and not _is_comment(line, row, places["plate"]):
+                yield line, row
 
     dates = [place for column in ("valid_from", "valid_until") if (place := places.get(column)) is not None]
     day_first = day_comes_first(row[p] for _, row in rows() for p in dates if p < len(row)) if dates else None
@@ -103,15 +106,31 @@ def format_list(entries: Iterable[Entry]) -> str:
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold something, with their line numbers."""
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text))  # one at a time: no long pause
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             row = [cell.strip() for cell in cells]
-            if any(row) and not row[0].startswith(("#", "sep=", "```")):
+            if any(row) and not row[0].startswith(("sep=", "```")):
                 yield reader.line_num, row
     except csv.Error as error:
         raise ListError(f"line {reader.line_num}: {error}; check the quotes") from None
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, so that the frame loop meets no long pause."""
+    for number, match in enumerate(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), 1):
+        if match.end() - match.start() > MAX_LINE_CHARS:
+            raise ListError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+        yield match[0]
+
+
+def _is_comment(line: int, row: list[str], plate_place: int) -> bool:
+    """Skipping a row for a flat or a bay called #12 would drop it from a block list unnoticed."""
+    if not row[0].startswith("#"):
+        return False
+    if plate_place and any(row[plate_place : plate_place + 1]) and re.match(r"# ?\d+[A-Za-z]?$", row[0]):
+        raise ListError(f"line {line}: {row[0][:40]!r} could be a number or a comment; drop the #, or double it")
+    return True
 
 
 def _letters(title: str) -> str:
@@ -123,7 +142,8 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     found = []
     for delimiter in ",;\t|":
         try:
-            for line, row in islice(_rows(text, delimiter), HEADER_WITHIN):
+            uncommented = (item for item in _rows(text, delimiter) if not re.match("#.", item[1][0]))  # "#" is a title
+            for line, row in islice(uncommented, HEADER_WITHIN):
                 known = [_COLUMN_OF.get(_letters(cell)) for cell in row if not any(map(str.isdigit, cell))]
                 if "plate" in known:  # a title such as "Plates" may stand above the real header
                     found.append((len(row) - row.count(""), len(row), -line, delimiter, row))

@@ -1,10 +1,12 @@
 """Reads a labels.csv (docs/training.md has the format), however a spreadsheet saved it."""
 
 import csv
+import os
 import re
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from platecam.engine.results import Box
 from platecam.errors import PlatecamError
@@ -41,9 +43,10 @@ def read_labels(folder: Path) -> list[Row]:
                 titles = [cell.strip().lower() for cell in cells]
                 if "file" in titles and "text" in titles:
                     body = ([cell.strip() for cell in cells] for cells in table)
-                    return [
-                        _row(titles, row, folder) for row in body if any(row) and [c.lower() for c in row] != titles
-                    ]
+                    filled = (row for row in body if any(row) and [cell.lower() for cell in row] != titles)
+                    if rows := [_row(titles, row, folder) for row in filled]:
+                        return rows
+                    raise ValueError("there is no row below the header")
     except (ValueError, csv.Error) as error:
         raise PlatecamError(f"{path}: line {table.line_num}: {error}") from None
     raise PlatecamError(f"{path}: no header row with the columns `file` and `text`")
@@ -67,9 +70,11 @@ def _row(titles: list[str], row: list[str], folder: Path) -> Row:
             raise ValueError(f"{', '.join(names)}: too large")
         return values
 
-    file = cells.get("file", "").replace("\\", "/")
-    if not (folder / file).is_file():
-        raise ValueError(f"there is no file {file!r}")
+    typed = cells.get("file", "").replace("\\", "/")
+    spellings = typed, normalize("NFC", typed), normalize("NFD", typed)  # macOS takes accents apart
+    file = next((name for name in spellings if os.path.isfile(folder / name)), None)
+    if file is None:
+        raise ValueError(f"there is no file {typed[:200]!r}")
     box, rows = numbers("x", "y", "w", "h"), numbers("rows") or (0,)
     if box and min(box[2:]) < 1:
         raise ValueError("w and h must be 1 or more")
