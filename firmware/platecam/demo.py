@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from platecam.access.entries import Entry, make_entry
+from platecam.access.entries import Entry
 from platecam.access.listfile import format_list
 from platecam.config import Access, Central, Config, DryRunGate, Plates
 from platecam.engine.results import Settings
@@ -68,7 +68,7 @@ def run_once(
     source = RenderedSource(gate_clip([next(iter(ALLOWED)), STRANGERS[0]], stop_frames=15), stop)
     with tempfile.TemporaryDirectory() as folder:
         allow = Path(folder, "allow.csv")
-        allow.write_text(format_list(make_entry(*pair) for pair in ALLOWED.items()), encoding="utf-8")
+        allow.write_text(format_list(ALLOWED.items()), encoding="utf-8")
         config = Config(id="demo", plates=plates, zone=ZONE, access=Access(allow=allow), gate=DryRunGate())
         serve(config, show, stop, watcher, make_source=lambda _: source, output=SimulatedBarrier(say))
 

@@ -142,15 +142,19 @@ class _Command(Struct, tag_field="type"):
     id: Id
 
 
-class SetLists(_Command, tag="lists"):
+class _Change(_Command, kw_only=True):
+    replaces: Id | None = None  # the version that the camera must hold, so that an old change cannot be replayed
+
+
+class SetLists(_Change, tag="lists"):
     """Replaces the lists that came from the node. The camera's own files stay in force beside them."""
 
     lists_version: Id
-    allow: str  # CSV, as access.listfile.format_list writes it
-    block: str
+    allow: list[str]  # in parts, each a whole CSV file; the camera parses only those that are new to it
+    block: list[str]
 
 
-class SetZone(_Command, tag="zone"):
+class SetZone(_Change, tag="zone"):
     zone_version: Id
     zone: Zone | None  # None returns to the zone in the camera's configuration
 

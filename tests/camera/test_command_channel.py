@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from camera.rigs import wait_for
 from camera.rigs.node import TOKEN, HttpNode, MqttNode
-from camera.rigs.scripted import Car, live
+from camera.rigs.scripted import Car, live, reading
 from platecam import protocol
 from platecam.access.lists import Lists
 from platecam.links import central, delivery
 from platecam.links.orders import Orders
 from platecam.protocol import ProtocolError, SetLists, SetZone, StartView
+from platecam.state import State
 from platecam.zone import Zone
 
 
@@ -61,8 +62,8 @@ def test_lists_and_zone_apply_at_once_and_outlive_a_restart(config, node):
     zone = Zone(((0, 0), (1, 0), (1, 0.8), (0, 0.8)))
     with live(config) as camera:
         wait_for(lambda: node.status)
-        assert node.order(SetLists("c1", "7", "plate,name\nK-XT 742,Guest", "K-AB 12")).ok
-        assert "line 1" in node.order(SetLists("c2", "8", "no*good", "")).detail
+        assert node.order(SetLists("c1", "7", ["plate,name\nK-XT 742,Guest"], ["K-AB 12"])).ok
+        assert "line 1" in node.order(SetLists("c2", "8", ["no*good"], [], replaces="7")).detail
         assert node.order(SetZone("c3", "z1", zone)).ok
         assert (node.status.lists_version, node.status.zone_version) == ("7", "z1")
         camera.arrive("K XT 742")
@@ -76,6 +77,25 @@ def test_lists_and_zone_apply_at_once_and_outlive_a_restart(config, node):
         assert node.heartbeats[-1].zone == zone
         assert (node.status.lists_version, node.status.zone_version) == ("7", "z1")
     assert camera.reasons == ["blocked", "allowed"]
+
+
+def test_parts_are_kept_or_dropped_and_a_replayed_change_does_nothing(tmp_path):
+    lists, state = Lists(), State(tmp_path)
+    orders = Orders(lists, state, None)
+
+    def allowed_after(*commands):
+        for raw in protocol.downlink(commands=commands).commands:
+            orders.obey(raw)
+        return [text for text in ("A 1", "B 2", "C 3") if lists.judge(reading(text), None).opens]
+
+    first = SetLists("a", "1", ["A 1", "B 2"], []), SetZone("b", "1", Zone())
+    second = SetLists("c", "2", ["B 2", "C 3"], [], replaces="1"), SetZone("d", "2", None, replaces="1")
+    assert allowed_after(*first) == ["A 1", "B 2"]
+    assert allowed_after(*second) == allowed_after(*first) == ["B 2", "C 3"]
+    assert allowed_after(SetLists("e", "3", ["A 1", "B 2", "C 3"], ["B 2"], replaces="2")) == ["A 1", "C 3"]
+    orders.save()
+    orders = Orders(lists := Lists(), state, None)
+    assert (allowed_after(*first, *second), orders.zone) == (["A 1", "C 3"], None)
 
 
 def test_the_live_view_shows_plates_and_hints(config, node):
@@ -137,7 +157,7 @@ def test_mangled_messages_raise_nothing_else_and_open_nothing():
     opened = []
     orders, rng, obeyed = Orders(Lists(), None, lambda *who: opened.append(who)), random.Random(0), 0
     commands = [
-        SetLists("a", "1", "plate,until\nA 1,2027-01-01", ""),
+        SetLists("a", "1", ["plate,until\nA 1,2027-01-01"], []),
         SetZone("b", "1", Zone(((0, 0), (1, 0), (1, 1)), (1, 1))),
         StartView("c"),
         protocol.Open("d", "another session", orders.status().clock_ms + 9000),

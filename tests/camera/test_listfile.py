@@ -7,7 +7,7 @@ import pytest
 
 from camera.rigs.scripted import reading
 from platecam.access import listfile
-from platecam.access.entries import Entry
+from platecam.access.entries import Entry, cells_of
 from platecam.access.listfile import ListError, format_list, parse_list
 from platecam.access.lists import Lists
 from platecam.access.watched import WatchedList
@@ -112,7 +112,7 @@ def test_a_mangled_list_is_refused_or_survives_a_round_trip():
         except ListError:
             continue
         parsed += 1
-        assert parse_list(format_list(entries)).entries == entries
+        assert parse_list(format_list(map(cells_of, entries))).entries == entries
     assert parsed > 200
 
 

@@ -10,14 +10,16 @@ from camera.rigs.scripted import NOON, reading
 from platecam.access import clock
 from platecam.access.clock import Clock
 from platecam.access.listfile import parse_list
-from platecam.access.lists import Lists
+from platecam.access.lists import Lists, make_index
 
 VIENNA = Clock("Europe/Vienna")
 
 
 def reason(plate, allow="", block="", when="2027-01-04T12:00+01:00"):
     lists = Lists()
-    lists.replace("file", {"allow": parse_list(allow).entries, "block": parse_list(block).entries})
+    lists.replace(
+        "file", {"allow": [make_index(parse_list(allow).entries)], "block": [make_index(parse_list(block).entries)]}
+    )
     now = VIENNA.local(datetime.fromisoformat(when).timestamp())
     return lists.judge(reading(plate) if isinstance(plate, str) else plate, now).reason
 

@@ -14,7 +14,7 @@ def listed(site, kind="allow", **query):
 
 
 def plates_in(command, kind="allow"):
-    return [entry.plate for entry in parse_list(command[kind]).entries]
+    return [entry.plate for part in command[kind] for entry in parse_list(part).entries]
 
 
 def test_entries_are_checked_stored_changed_and_removed(either):
@@ -29,7 +29,7 @@ def test_entries_are_checked_stored_changed_and_removed(either):
     assert ok(either.admin.post("/lists/allow", json=typed)) == entry
     ok(either.admin.post("/lists/allow", json={"plate": "K XT 742", "name": "Kim"}))
     [command] = either.camera().poll()
-    assert parse_list(command["allow"]).entries[0] == make_entry(**typed)
+    assert parse_list(command["allow"][0]).entries[0] == make_entry(**typed)
     assert listed(either, q="tola1") == listed(either, q="%") == [("TÖL-A 123", typed["name"])]
     assert listed(either, q="kim") == [("K XT 742", "Kim")]
 
@@ -106,6 +106,22 @@ def test_a_change_wakes_a_waiting_poll_and_an_offline_camera_catches_up(site):
     assert site.get("/alerts") == [
         {"camera": "south", "kind": "lists", "message": "It refused the new lists: disk full"}
     ]
+
+
+def test_a_change_to_a_long_list_changes_one_part_and_names_what_it_replaces(site):
+    camera, file = site.camera(), "".join(f"X {n}\n" for n in range(5000))
+    ok(site.admin.post("/lists/allow/import", content=file, params={"revision": 0}))
+    [first] = camera.poll()
+    camera.status.lists_version = first["lists_version"]
+    ok(site.admin.delete("/lists/allow/7"))
+    [second] = camera.poll()
+    assert (first["replaces"], second["replaces"]) == (None, first["lists_version"])
+    assert [before == after for before, after in zip(first["allow"], second["allow"], strict=True)] == [
+        False,
+        True,
+        True,
+    ]
+    assert len(plates_in(second)) == 4999
 
 
 def test_one_click_allows_a_plate_at_its_own_site_only(site):

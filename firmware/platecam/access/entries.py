@@ -13,6 +13,8 @@ from platecam.plates import plate_key
 MAX_PLATE_CHARS = 12
 MAX_NAME_CHARS = 200
 
+Cells = tuple[str, ...]  # in the order of make_entry's arguments
+
 _SPELLING = re.compile(r"[A-Z0-9\u0300-\u036f\s.:_/·•‐‑‒–—−-]{1,40}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a name ends up on terminals and in databases
 _CARD = re.compile(r"(?:(\d{1,3})\s*[:/ -]\s*)?(\d{1,8})")
@@ -49,6 +51,7 @@ def make_entry(
     if start and end and moment(end, time.max).replace(tzinfo=None) < moment(start, time.min).replace(tzinfo=None):
         raise ValueError(f"the entry ends ({end}) before it begins ({start})")
     if schedule:
+        schedule = _CONTROL.sub(" ", schedule.replace("\n", "; "))
         parse_schedule(schedule)
     plate = unicodedata.normalize("NFC", " ".join(spelled.split()))
     return Entry(plate, " ".join(_CONTROL.sub(" ", name).split()), start, end, schedule, _card(card) if card else None)
@@ -67,5 +70,7 @@ def _card(text: str) -> int:
     raise ValueError(f"{text[:40]!r} is not a Wiegand 26 card; write facility:number, up to 255:65535")
 
 
-def card_text(card: int | None) -> str:
-    return "" if card is None else f"{card >> 16}:{card & 0xFFFF}"
+def cells_of(entry: Entry) -> Cells:
+    """The entry as plain texts, from which make_entry gives it again."""
+    card = "" if entry.card is None else f"{entry.card >> 16}:{entry.card & 0xFFFF}"
+    return entry.plate, entry.name, str(entry.valid_from or ""), str(entry.valid_until or ""), entry.schedule, card

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from platecam.access.dates import day_comes_first, parse_when
-from platecam.access.entries import Entry, card_text, make_entry
+from platecam.access.entries import Cells, Entry, make_entry
 from platecam.errors import PlatecamError
 from platecam.plates import plate_key
 
@@ -95,12 +95,12 @@ _TOO_MANY_CELLS = "the row has more cells than the header; put quotes around a c
 _NO_HEADER = "the list has several columns but none is titled `plate`; add a header row"
 
 
-def format_list(entries: Iterable[Entry]) -> str:
+def format_list(rows: Iterable[Cells]) -> str:
     """The plain form, which parse_list reads back unchanged. For cameras, not spreadsheets: names are not defused."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
     writer.writerow(COLUMNS)
-    writer.writerows((e.plate, e.name, e.valid_from, e.valid_until, e.schedule, card_text(e.card)) for e in entries)
+    writer.writerows(rows)
     return out.getvalue()
 
 

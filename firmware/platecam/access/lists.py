@@ -1,7 +1,7 @@
 """The lists in force, indexed. Another thread may replace one while the frame loop looks a plate up."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -16,33 +16,34 @@ Index = dict[str, tuple[Entry, ...]]
 
 class Lists:
     def __init__(self) -> None:
-        self._indexes: dict[tuple[str, Kind], Index] = {}
+        self._indexes: dict[tuple[str, Kind], Sequence[Index]] = {}
         self._lock = threading.Lock()
 
     @property
     def any_set(self) -> bool:
         return bool(self._indexes)
 
-    def replace(self, origin: str, lists: Mapping[Kind, list[Entry]]) -> None:
-        """Put these in force together, in place of the earlier ones from `origin`. Empties the given lists."""
-        indexes = {(origin, kind): _index(entries) for kind, entries in lists.items()}
+    def replace(self, origin: str, lists: Mapping[Kind, Sequence[Index]]) -> None:
+        """Put these in force together, in place of the earlier ones from `origin`, which are emptied unless reused."""
         with self._lock:
-            old = [self._indexes.get(name, {}) for name in indexes]
-            self._indexes.update(indexes)
+            old = [index for kind in lists for index in self._indexes.get((origin, kind), ())]
+            self._indexes.update({(origin, kind): parts for kind, parts in lists.items()})
+        reused = {id(index) for parts in lists.values() for index in parts}
         for index in old:
-            while index:  # freeing 100,000 entries in one go would keep the interpreter from the frame loop
+            while index and id(index) not in reused:  # freeing 100,000 entries in one go would hold up the frame loop
                 index.popitem()
 
     def judge(self, plate: Plate, now: datetime | None) -> Verdict:
         key = plate_key(plate.text)
         found: dict[Kind, list[Entry]] = {"allow": [], "block": []}
         with self._lock:
-            for (_, kind), index in self._indexes.items():
-                found[kind] += index.get(key, ())
+            for (_, kind), parts in self._indexes.items():
+                found[kind] += (entry for index in parts for entry in index.get(key, ()))
         return judge(plate, found["allow"], found["block"], now)
 
 
-def _index(entries: list[Entry]) -> Index:
+def make_index(entries: list[Entry]) -> Index:
+    """Empties `entries`."""
     index: Index = {}
     shared: dict[str, dict[Entry, None]] = {}  # apart, so that one plate listed many times costs no more than many
     entries.reverse()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from platecam.access.listfile import MAX_BYTES, ListError, ParsedList, parse_list
-from platecam.access.lists import Kind, Lists
+from platecam.access.lists import Kind, Lists, make_index
 from platecam.health import Health
 from platecam.state import State
 
@@ -36,7 +36,7 @@ class WatchedList:
             copy = state.read(self._copy_name) if state else None
             if copy is None:
                 raise
-            lists.replace("file", {kind: parse_list(copy).entries})
+            lists.replace("file", {kind: [make_index(parse_list(copy).entries)]})
             self._complain(error)
 
     def poll(self) -> None:
@@ -59,7 +59,7 @@ class WatchedList:
 
     def _load(self) -> None:
         data, parsed = read_list(self._path)
-        self._lists.replace("file", {self._kind: parsed.entries})
+        self._lists.replace("file", {self._kind: [make_index(parsed.entries)]})
         self._unsaved = data if self._state else None
         self._health.set(f"{self._kind}_list")
         for warning in parsed.warnings:

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from platecam.commands._options import add_engine_options
-from platecam.errors import PlatecamError
 from platecam.events import Event, describe
 
 
@@ -54,8 +53,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _web(args: argparse.Namespace) -> int:
-    try:
+    from platecam.commands.central import central_extra
+
+    with central_extra():
         from platecam_central.demo import main as web_demo
-    except ModuleNotFoundError as error:
-        raise PlatecamError(f"--web needs the `central` extra ({error.name} is not installed)") from None
     return int(web_demo(args))

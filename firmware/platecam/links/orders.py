@@ -9,8 +9,8 @@ from contextlib import suppress
 import msgspec
 
 from platecam import protocol
-from platecam.access.listfile import ListError, parse_list
-from platecam.access.lists import Kind, Lists
+from platecam.access.listfile import MAX_ENTRIES, ListError, parse_list
+from platecam.access.lists import Index, Lists, make_index
 from platecam.errors import PlatecamError
 from platecam.ids import new_id
 from platecam.protocol import Open, Result, SetLists, SetZone, StartView, Status
@@ -33,6 +33,7 @@ class Orders:
         self._lists_version: str | None = None
         self._zone_version: str | None = None
         self._broken_lists: str | None = None
+        self._parts: dict[str, Index] = {}  # of the lists in force, by their text
         self._view_until = self._view_period_s = self._next_view = 0.0
         self._opened: dict[str, int] = {}  # command id: when it lapses
         self._unsaved: dict[str, protocol.Command] = {}
@@ -41,7 +42,7 @@ class Orders:
             with suppress(protocol.ProtocolError):  # a damaged copy reports no version, so the node sends it again
                 for raw in protocol.decode_downlink((state and state.read(name)) or b"").commands:
                     if isinstance(command := protocol.decode_command(raw), SetLists | SetZone):
-                        self._obey(command)
+                        self._obey(msgspec.structs.replace(command, replaces=None))
         self._unsaved.clear()
 
     def status(self) -> Status:
@@ -60,11 +61,14 @@ class Orders:
         try:
             match command:
                 case SetLists():
-                    if command.lists_version == self._broken_lists:
-                        return None
                     with self._lock:
-                        self._set_lists(command)
+                        if command.lists_version != self._lists_version:
+                            if command.replaces != self._lists_version or command.lists_version == self._broken_lists:
+                                return None
+                            self._set_lists(command)
                 case SetZone():
+                    if self._zone_version not in (command.replaces, command.zone_version):
+                        return None
                     self.zone, self._zone_version = command.zone, command.zone_version
                     self._unsaved[ZONE_FILE] = command
                 case StartView():
@@ -78,15 +82,24 @@ class Orders:
         return Result(command.id, True)
 
     def _set_lists(self, command: SetLists) -> None:
-        if command.lists_version == self._lists_version:
-            return
-        kinds: tuple[Kind, ...] = ("allow", "block")
+        parts: dict[str, Index] = {}
         try:
-            self._lists.replace("central", {kind: parse_list(getattr(command, kind)).entries for kind in kinds})
+            allow, block = self._indexed(command.allow, parts), self._indexed(command.block, parts)
         except ListError:
             self._broken_lists = command.lists_version
             raise
-        self._lists_version, self._unsaved[LISTS_FILE] = command.lists_version, command
+        self._lists.replace("central", {"allow": allow, "block": block})
+        self._parts, self._lists_version, self._unsaved[LISTS_FILE] = parts, command.lists_version, command
+
+    def _indexed(self, texts: list[str], parts: dict[str, Index]) -> list[Index]:
+        """One list's parts, which are also added to `parts`."""
+        indexes, plates = [], 0
+        for text in texts:
+            parts[text] = index = parts.get(text) or self._parts.get(text) or make_index(parse_list(text).entries)
+            indexes.append(index)
+            if (plates := plates + max(len(index), 1)) > MAX_ENTRIES:
+                raise ListError(f"the list has more than {MAX_ENTRIES:,} entries")
+        return indexes
 
     def _open(self, command: Open) -> None:
         now_ms = _clock_ms()

@@ -12,7 +12,7 @@ from camera.rigs import wait_for
 from platecam.access.clock import Clock
 from platecam.access.keeper import Keeper
 from platecam.access.listfile import parse_list
-from platecam.access.lists import Lists
+from platecam.access.lists import Lists, make_index
 from platecam.camera import Camera
 from platecam.config import Access
 from platecam.engine.results import Plate, Settings, Track
@@ -121,7 +121,8 @@ class Scene(Log):
 
     def set_lists(self, allow=None, block=None):
         given = {"allow": allow, "block": block}
-        self.lists.replace("file", {kind: parse_list(text).entries for kind, text in given.items() if text is not None})
+        parsed = {kind: [make_index(parse_list(text).entries)] for kind, text in given.items() if text is not None}
+        self.lists.replace("file", parsed)
 
     def show(self, *cars, seconds=0.04, light=1.0, fps=25):
         self.cars, luma = cars, picture(cars, light)

@@ -9,8 +9,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from platecam.access.dates import parse_when
-from platecam.access.entries import Entry, card_text, make_entry
+from platecam.access.entries import Cells, cells_of, make_entry
 from platecam.access.listfile import COLUMNS, MAX_ENTRIES, ListError, format_list, parse_list
 from platecam.plates import plate_key
 from platecam_central import audit
@@ -22,9 +21,9 @@ from platecam_central.store.schema import entries
 from platecam_central.values import Form, Label, Line
 
 Kind = Literal["allow", "block"]
-Cells = tuple[str, ...]  # in the order of COLUMNS
 EVERY_SITE = ""
 PREVIEW_ROWS = 100
+PART_IDS = 2048  # entries travel in parts by their id, so that a camera parses only this many after one has changed
 
 _CELLS = [entries.c[name] for name in COLUMNS]
 
@@ -73,11 +72,11 @@ class Import(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Share:
-    """The entries of one site, or those of every site, as the lines that cameras get."""
+    """The entries of one site, or those of every site, as the parts that cameras get."""
 
     revision: int = 0
-    allow: str = ""
-    block: str = ""
+    allow: Sequence[str] = ()
+    block: Sequence[str] = ()
     digest: str = ""
 
 
@@ -146,7 +145,7 @@ class Lists:
             raise Invalid(str(error)) from None
         if not parsed.entries:
             raise Invalid("the file holds no plate")
-        wanted = {_cells(entry): plate_key(entry.plate) for entry in parsed.entries}
+        wanted = {cells_of(entry): plate_key(entry.plate) for entry in parsed.entries}
         keys = set(wanted.values())
         scope = select(entries.c.id, entries.c.key, *_CELLS).where(entries.c.kind == kind, entries.c.site == site)
         with self._database.read() if revision is None else self._database.write() as connection:
@@ -207,20 +206,17 @@ def version_for(shares: Sequence[Share]) -> str:
     return "0"
 
 
-def texts_for(shares: Sequence[Share]) -> tuple[str, str]:
-    header = format_list(())
-    return header + "".join(share.allow for share in shares), header + "".join(share.block for share in shares)
+def texts_for(shares: Sequence[Share]) -> tuple[list[str], list[str]]:
+    return [part for share in shares for part in share.allow], [part for share in shares for part in share.block]
 
 
 def _share(connection: Connection, site: str, revision: int) -> Share:
-    query = select(entries.c.kind, *_CELLS).where(entries.c.site == site).order_by(entries.c.id)
-    found = defaultdict(list)
-    for kind, plate, name, start, end, schedule, card in connection.execute(query):
-        since, until = parse_when(start) if start else None, parse_when(end) if end else None
-        number = make_entry(plate, card=card).card if card else None
-        found[kind].append(Entry(plate, name, since, until, schedule, number))
-    allow, block = (format_list(found[kind]).partition("\n")[2] for kind in get_args(Kind))
-    return Share(revision, allow, block, _digest(allow, block))
+    query = select(entries.c.id, entries.c.kind, *_CELLS).where(entries.c.site == site).order_by(entries.c.id)
+    found: dict[str, dict[int, list[Cells]]] = {kind: defaultdict(list) for kind in get_args(Kind)}
+    for row in connection.execute(query):
+        found[row[1]][row[0] // PART_IDS].append(row[2:])
+    allow, block = ([format_list(rows) for rows in parts.values()] for parts in found.values())
+    return Share(revision, allow, block, _digest(*allow, "", *block))
 
 
 def _digest(*texts: str) -> str:
@@ -233,14 +229,9 @@ def _revision(connection: Connection) -> int:
 
 def _checked(form: EntryForm) -> Cells:
     try:
-        return _cells(make_entry(**form.model_dump(exclude={"site"})))
+        return cells_of(make_entry(**form.model_dump(exclude={"site"})))
     except ValueError as error:
         raise Invalid(str(error)) from None
-
-
-def _cells(entry: Entry) -> Cells:
-    dates = str(entry.valid_from or ""), str(entry.valid_until or "")
-    return entry.plate, entry.name, *dates, entry.schedule.replace("\n", "; "), card_text(entry.card)
 
 
 def _row(kind: Kind, site: str, cells: Cells, key: str | None = None) -> dict[str, Any]:

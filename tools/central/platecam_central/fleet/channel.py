@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
 from platecam.protocol import Command, Heartbeat, Result, SetLists, SetZone, Status, Uplink, View
 from platecam_central.fleet.registry import UNSET, Camera
 from platecam_central.values import now_ms
@@ -26,6 +28,7 @@ class Delivery:
 
     version: str
     since: float
+    replaces: str | None
     sent_at: float = -math.inf
     refusal: str = ""
 
@@ -86,11 +89,11 @@ class Channel:
         due = [command for command, deadline in self._orders if now < deadline]
         self._orders.clear()
         if self.status:
-            camera = self.camera
-            if self._owes("zone", camera.zone_version, self.status.zone_version, now):
-                due.append(SetZone(f"zone:{camera.zone_version}", camera.zone_version, camera.zone))
-            if self._owes("lists", lists_version, self.status.lists_version, now):
-                due.append(lists())
+            camera, held_zone, held_lists = self.camera, self.status.zone_version, self.status.lists_version
+            if self._owes("zone", camera.zone_version, held_zone, now):
+                due.append(SetZone(f"zone:{camera.zone_version}", camera.zone_version, camera.zone, replaces=held_zone))
+            if self._owes("lists", lists_version, held_lists, now):
+                due.append(replace(lists(), replaces=held_lists))
         return due
 
     def _owes(self, subject: str, wanted: str, held: str | None, now: float) -> bool:
@@ -98,8 +101,8 @@ class Channel:
         if wanted == (held or UNSET):
             self.deliveries.pop(subject, None)
             return False
-        if delivery is None or delivery.version != wanted:
-            delivery = self.deliveries[subject] = Delivery(wanted, now)
+        if delivery is None or (delivery.version, delivery.replaces) != (wanted, held):
+            delivery = self.deliveries[subject] = Delivery(wanted, now, held)
         if now - delivery.sent_at < (RESEND_REFUSED_S if delivery.refusal else RESEND_S[self.transport or "http"]):
             return False
         delivery.sent_at = now
