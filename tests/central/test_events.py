@@ -3,17 +3,19 @@
 import itertools
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from random import Random
 
 import msgspec
 import pytest
 from sqlalchemy import event as sql_event
 
-from camera.rigs import wait_for
+from camera.rigs import listening, wait_for
 from central.rig import JPEG, Site, live_messages, ok
 from platecam import protocol
 from platecam.events import new_event
 from platecam.protocol import Record
+from platecam_central.store.database import Database, Superseded, put_setting
 from platecam_central.values import now_ms
 from platecam_central.visits import intake
 from platecam_central.visits.arrival import check
@@ -84,6 +86,19 @@ def test_the_node_rides_out_a_crash_of_postgresql(postgres, tmp_path):
             postgres.start()
         camera.report(record)
         assert site.plates() == ["A 2", "A 1"]
+        with site.node.database.read() as connection:
+            locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"
+            wait_for(lambda: connection.exec_driver_sql(locks).scalar(), what="the node to take its lock again")
+
+
+def test_a_node_that_lost_its_lock_to_another_stores_nothing_and_stops(postgres, tmp_path):
+    url = postgres.new_database()
+    with Site(tmp_path, database=url) as site, closing(Database(tmp_path, url)) as second:
+        with second.write() as connection:  # what a newcomer does that finds the lock free
+            put_setting(connection, "node", {"id": "another"})
+        with pytest.raises(Superseded), site.node.database.write():
+            pass
+        wait_for(lambda: not listening(int(site.url.rpartition(":")[2])), what="the node to stop")
 
 
 def test_a_bad_event_is_rejected_with_its_cause_and_the_rest_are_stored(either):

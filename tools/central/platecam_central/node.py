@@ -22,7 +22,7 @@ from platecam_central.fleet.opening import Opener
 from platecam_central.fleet.registry import Registry
 from platecam_central.lists import Lists
 from platecam_central.privacy import Privacy
-from platecam_central.store.database import Database
+from platecam_central.store.database import Database, Superseded
 from platecam_central.tokens import new_token
 from platecam_central.visits.book import Book
 from platecam_central.visits.catalogue import Catalogue
@@ -66,6 +66,7 @@ class Node:
         if options.mqtt:
             self.mqtt = MqttLink(options.mqtt, options.mqtt_ca, options.broker_passwords, self.exchange)
         self.setup_code = None if self.accounts.users() else new_token()  # makes the first admin, once
+        self.on_superseded: Callable[[Superseded], None] = lambda error: None
         self._started_at = time.monotonic()
         self._logged: dict[tuple[str, str], str] = {}
 
@@ -73,7 +74,13 @@ class Node:
     async def running(self) -> AsyncIterator[None]:
         await self.exchange.refresh()
         # The regular refresh mends one that a failing database cut short.
-        chores = ((2, self._watch), (30, self._remember), (30, self.exchange.refresh), (60, self.expire))
+        chores = [
+            (2, self._watch),
+            (1, self._keep_claim),
+            (30, self._remember),
+            (30, self.exchange.refresh),
+            (60, self.expire),
+        ]
         jobs = [self._intake.run(), self.feed.run(), *(_repeat(*chore) for chore in chores)]
         tasks = [asyncio.create_task(job) for job in jobs]
         if self.mqtt:
@@ -121,6 +128,14 @@ class Node:
             log.info("%s: the alert `%s` has ended", *key)
         self._logged = now
 
+    async def _keep_claim(self) -> None:
+        try:
+            await asyncio.to_thread(self.database.keep_claim)
+        except Superseded as error:
+            self.on_superseded(error)
+        except SQLAlchemyError:  # the other chores say so, and less often
+            pass
+
     async def _remember(self) -> None:
         news = [(name, c.last_seen, c.usual_read_rate) for name, c in self.exchange.channels.items() if c.transport]
         await asyncio.to_thread(self.registry.remember, news)
@@ -135,7 +150,7 @@ async def _repeat(every_s: float, chore: Callable[[], Awaitable[None]]) -> None:
 async def _try(chore: Callable[[], Awaitable[None]]) -> None:
     try:
         await chore()
-    except SQLAlchemyError as error:
+    except (SQLAlchemyError, Superseded) as error:
         log.error("the database failed: %s", str(error).partition("\n")[0])
     except Exception:  # retention above all must go on
         log.exception("%s failed", chore.__name__)

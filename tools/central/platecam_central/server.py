@@ -32,6 +32,8 @@ class Server(uvicorn.Server):
         host = socket.gethostname() if ip_address(address).is_unspecified else options.host
         self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
         self.node = Node(options)
+        self.node.on_superseded = self._give_up
+        self.failure: PlatecamError | None = None
         config = uvicorn.Config(
             make_app(self.node),
             ssl_context_factory=(lambda *_: tls) if tls else None,
@@ -51,6 +53,9 @@ class Server(uvicorn.Server):
     def serve_until_stopped(self) -> None:
         self.run([self._socket])
 
+    def _give_up(self, error: PlatecamError) -> None:
+        self.failure, self.should_exit = error, True
+
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self.on_ready()
@@ -67,6 +72,8 @@ def serve(options: Options) -> None:
     server.on_ready = lambda: _announce(server)
     _tune_process()
     server.serve_until_stopped()
+    if server.failure:
+        raise server.failure
 
 
 def _tune_process() -> None:

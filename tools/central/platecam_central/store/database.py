@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,12 @@ from typing import Any
 import alembic.command
 import alembic.config
 import alembic.util
-from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, insert, make_url, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, func, insert, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from platecam.errors import PlatecamError
+from platecam.ids import new_id
+from platecam_central.errors import Unavailable
 from platecam_central.store.schema import settings
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -29,6 +32,10 @@ _PRAGMAS = (
 )
 
 
+class Superseded(Unavailable):
+    """The node must stop: what it holds in memory no longer matches the database."""
+
+
 class Database:
     def __init__(self, state: Path, url: str | None = None) -> None:
         """PostgreSQL at `url`, or else SQLite in the state folder."""
@@ -36,7 +43,8 @@ class Database:
         self.is_sqlite = not url
         # One writer at a time on either database. Hold it past a commit to update a copy in memory in the same order.
         self.turn = threading.RLock()
-        self._claim: Connection | None = None
+        self._claim: Connection | None = None  # holds the lock
+        self._claimant: dict[str, str] | None = None
         where = self.engine.url.set(query={}).render_as_string(hide_password=True)
         try:
             with self.write() as connection:
@@ -56,17 +64,46 @@ class Database:
         with self.turn, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would begin only at the first change
+            self._check_claimant(connection)
             yield connection
 
     def claim(self) -> None:
         """A node keeps part of the database in memory, so only one may serve it. SQLite has the state folder's lock."""
-        if not self.is_sqlite:
-            self._claim = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-            self._claim.execute(text("SET lock_timeout = '3s'"))  # a node that was just killed is still letting go
-            try:
-                self._claim.execute(text("SELECT pg_advisory_lock(:lock)"), {"lock": _NODE_LOCK})
-            except DBAPIError:
-                raise PlatecamError("another central node is using this database") from None
+        if self.is_sqlite:
+            return
+        deadline = time.monotonic() + 3  # a node that was just killed is still letting go
+        while not self._lock():
+            if time.monotonic() > deadline:
+                raise PlatecamError("another central node is using this database")
+            time.sleep(0.1)
+        claimant = {"id": new_id()}
+        with self.write() as connection:
+            put_setting(connection, "node", claimant)
+        self._claimant = claimant
+
+    def keep_claim(self) -> None:
+        """Call often: a restart of PostgreSQL frees the lock. Raises Superseded if another node came in between."""
+        if self._claimant:
+            with self.read() as connection:
+                self._check_claimant(connection)
+            if self._claim and not _answers(self._claim):
+                self._claim = None
+            if not self._claim:
+                self._lock()  # which fails while the server still waits for our lost connection
+
+    def _check_claimant(self, connection: Connection) -> None:
+        """The row stays locked until the commit, so a newcomer cannot load its copy in the middle of our write."""
+        query = select(settings.c.value).where(settings.c.name == "node").with_for_update(read=True)
+        if self._claimant and connection.scalar(query) != self._claimant:
+            raise Superseded("another central node has taken this database over")
+
+    def _lock(self) -> bool:
+        connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        if connection.scalar(select(func.pg_try_advisory_lock(_NODE_LOCK))):
+            self._claim = connection
+        else:
+            connection.close()
+        return self._claim is not None
 
     def drop_traces(self) -> None:
         """Empty SQLite's write-ahead log, which still holds the rows just deleted."""
@@ -78,6 +115,16 @@ class Database:
         if self._claim:
             self._claim.invalidate()
         self.engine.dispose()
+
+
+def _answers(connection: Connection) -> bool:
+    try:
+        connection.execute(select(1))
+    except DBAPIError:
+        connection.invalidate()
+        connection.close()
+        return False
+    return True
 
 
 def get_setting(connection: Connection, name: str) -> dict[str, Any]:
