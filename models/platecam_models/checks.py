@@ -29,13 +29,15 @@ def _check_svm(svm: np.void) -> None:
     _within("vector_count", svm["vector_count"], 1, layout.MAX_VECTORS)
     _within("gate_vectors", svm["gate_vectors"], 1, svm["vector_count"])
     _within("node_count", svm["node_count"], len(ALPHABET), len(ALPHABET))
-    _within("term_vectors", svm["term_vectors"], 0, svm["vector_count"] - 1)
     _within("vectors", svm["vectors"], 0, 127)
     norms = (svm["vectors"].reshape(-1, 16, 16, 4).astype(np.int16) ** 2).sum(axis=(1, 3), dtype=np.int32).ravel()
     _within("norms", svm["norms"], norms, norms)
     nodes = svm["nodes"][: svm["node_count"]]
     _within("first_term", nodes["first_term"], 0, nodes["end_term"])
     _within("end_term", nodes["end_term"], 0, layout.MAX_TERMS)
+    for index, node in enumerate(nodes):  # the distances to any other vector are not computed, and hold anything
+        own = (svm["gate_vectors"], svm["vector_count"] - 1) if index else (0, svm["gate_vectors"] - 1)
+        _within("term_vectors", svm["term_vectors"][node["first_term"] : node["end_term"]], *own)
     _within("gamma_q32", nodes["gamma_q32"], 0, 2**31)
     branches = nodes["branches"][1:]
     expected = [*range(-len(ALPHABET), 0), *range(2, len(nodes))]

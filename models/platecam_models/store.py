@@ -1,10 +1,8 @@
 """Model files: NumPy archives of named integer arrays with a format version, checked on load."""
 
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
@@ -39,9 +37,13 @@ def save(folder: Path, part: str, record: np.ndarray) -> None:
 def load(folder: Path, part: str) -> np.ndarray:
     path, record = folder / f"{part}.npz", layout.blank(PARTS[part])
     try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError(f"it is larger than {_MAX_BYTES >> 20} MiB")
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {_MAX_BYTES >> 20} MiB")
+            if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
+                raise ValueError("it is not compressed with deflate")  # zipfile would unpack others without a bound
             if (version := _read(archive, "format_version").item()) != FORMAT_VERSION:
                 raise ValueError(f"its format version is {version}, and this platecam reads {FORMAT_VERSION}")
             for name, field in _fields(record):
@@ -52,17 +54,7 @@ def load(folder: Path, part: str) -> np.ndarray:
         CHECKS[part](record[0])
     except FileNotFoundError:
         raise ModelError(f"{path}: no such model file") from None
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        KeyError,
-        MemoryError,
-        RuntimeError,
-        TokenError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds between them
         raise ModelError(f"{path}: damaged model: {' '.join(str(error).split())}") from None
     return record
 
@@ -70,5 +62,6 @@ def load(folder: Path, part: str) -> np.ndarray:
 def _read(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(f"{name}.npy") as file:
         array = np.lib.format.read_array(file)
-        file.read()  # the checksum is compared at the end of the member
+        if file.read(1):  # the checksum is compared at the end of the member
+            raise ValueError(f"{name} is too long")
     return array

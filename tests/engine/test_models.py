@@ -1,6 +1,9 @@
 import random
 import shutil
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,6 +58,32 @@ def test_a_well_formed_file_that_would_misguide_the_kernels_is_refused(folder, p
     np.savez(folder / f"{part}.npz", **arrays)
     with pytest.raises(PlatecamError, match=cause):
         Engine(352, 288, Settings(models=folder))
+
+
+def test_no_model_that_passes_the_checks_crashes_the_engine():
+    command = [sys.executable, "-m", "engine.mutated_run", "0", "30"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, (done.stdout[-60:], done.stderr)
+    assert int(done.stdout.split()[-1]) > 500
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_mangled_array_header_is_refused_or_harmless(folder):
+    path, rng = folder / "calibration.npz", random.Random(0)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    refused = 0
+    for _ in range(300):
+        name, at = rng.choice(list(members)), rng.randrange(6, 80)
+        mangled = members[name][:at] + bytes([rng.choice(b"09OUV-,(['\\\0\xff")]) + members[name][at + 1 :]
+        with zipfile.ZipFile(path, "w") as archive:
+            for member, data in (members | {name: mangled}).items():
+                archive.writestr(member, data)
+        try:
+            assert store.load(folder, "calibration").tobytes() == store.load(store.SHIPPED, "calibration").tobytes()
+        except store.ModelError:
+            refused += 1
+    assert refused > 250
 
 
 def test_an_oversized_model_is_refused_before_it_is_unpacked(folder):
