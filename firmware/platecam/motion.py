@@ -1,6 +1,5 @@
 """How one plate has moved: which way, whether it stands, and whether it backed up and came again."""
 
-import copy
 import math
 
 from platecam.engine.results import Box
@@ -17,11 +16,12 @@ SMOOTH = 5  # boxes in the median, since one that is a fifth too wide would look
 
 def offset(start: Box, end: Box) -> Axis:
     """From one box to the other: right, down and towards the camera, in widths of the first."""
-    width = max(start[2], 1)
+    (x, y, width, height), (end_x, end_y, end_width, end_height) = start, end
+    unit = width or 1
     return (
-        (end[0] + end[2] / 2 - start[0] - start[2] / 2) / width,
-        (end[1] + end[3] / 2 - start[1] - start[3] / 2) / width,
-        GROWTH * math.log(max(end[2], 1) / width),
+        (end_x - x + (end_width - width) / 2) / unit,
+        (end_y - y + (end_height - height) / 2) / unit,
+        GROWTH * math.log((end_width or 1) / unit),
     )
 
 
@@ -53,8 +53,8 @@ class Motion:
         self._furthest = 0.0
 
     def fork(self, **changes: float) -> "Motion":
-        other = copy.copy(self)
-        vars(other).update(changes)
+        other = object.__new__(Motion)
+        other.__dict__ = vars(self) | changes
         return other
 
     def reframe(self, x_scale: float, y_scale: float, axis: Axis | None) -> None:
@@ -73,8 +73,8 @@ class Motion:
         self._recent = recent = (*self._recent[1 - SMOOTH :], box)
         if len(recent) < 3:
             return
-        x, y, width, height = [sorted(values)[len(recent) // 2] for values in zip(*recent, strict=True)]
-        box = x, y, width, height
+        middle, (xs, ys, widths, heights) = len(recent) // 2, map(sorted, zip(*recent))  # noqa: B905  (slow)
+        box = xs[middle], ys[middle], widths[middle], heights[middle]
         if not self._settled:
             self.first = self._resting = box
         elif box == self.box:

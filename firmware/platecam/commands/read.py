@@ -13,8 +13,6 @@ from platecam.openalpr import alpr_results
 if TYPE_CHECKING:
     from platecam.stills import Result
 
-PROGRESS_FROM = 50  # files
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a picture, or a folder of pictures")
@@ -28,13 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from platecam.stills import picture_files, read_files
 
-    files, status = picture_files(args.files), 0
-    results = read_files(files, engine_settings(args))
-    if len(files) >= PROGRESS_FROM and sys.stderr.isatty() and not sys.stdout.isatty():
-        from tqdm import tqdm
-
-        results = iter(tqdm(results, total=len(files), unit=" pictures"))
-    for result in results:
+    status = 0
+    for result in read_files(picture_files(args.files), engine_settings(args)):
         status |= result.error is not None
         if result.error and args.style is _plain:
             print(f"platecam: {result.file}: {result.error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 Box = tuple[int, int, int, int]  # x, y, width, height
 Point = tuple[int, int]
@@ -36,8 +37,7 @@ class Plate:
     marks: tuple[float, ...]  # per character: the chance that it carries an umlaut or caron; 0.5 is unknown
 
 
-@dataclass(frozen=True, slots=True)
-class Track:
+class Track(NamedTuple):  # several are made for each frame, and a frozen dataclass takes four times as long
     """One plate followed over frames. A track that is no longer returned has ended."""
 
     id: int  # counts up from 1 for each engine

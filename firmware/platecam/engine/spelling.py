@@ -9,29 +9,33 @@ from platecam_models.formats import ALPHABET, Pattern
 _MARK_SEEN = 0.8  # the reader must see the mark; 0.5 is what a reader without the test says
 
 
-def chance(logit_q8: int) -> float:
-    return 1 / (1 + math.exp(-logit_q8 / 256))
+def chances(logits_q8: Sequence[int]) -> tuple[float, ...]:
+    return tuple([1 / (1 + math.exp(-logit_q8 / 256)) for logit_q8 in logits_q8])
 
 
 def spell(
     labels: Sequence[int], gaps: Sequence[float], marks: Sequence[float], pattern: Pattern
 ) -> tuple[str, str | None]:
     """The text with a space at each gap, and its likely country."""
-    characters = [ALPHABET[label] for label in labels]
-    breaks = [i for i in range(1, len(labels)) if gaps[i] > 0.5 or (pattern.separators[i] and gaps[i] > 0.1)]
-    groups = [range(start, end) for start, end in zip([0, *breaks], [*breaks, len(labels)], strict=True)]
-    for group in groups:
-        others = [characters[i] for i in group if characters[i] != "0"]
-        among_letters = 2 * sum(c.isalpha() for c in others) > len(others)
-        for i in group:
-            allowed = pattern.allowed[i]
-            if characters[i] == "0" and "O" in allowed and ("0" not in allowed or among_letters):
-                characters[i] = "O"
-    words = ["".join(characters[i] for i in group) for group in groups]
+    text, words, start = "".join([ALPHABET[label] for label in labels]), [], 0
+    for end in range(1, len(text) + 1):
+        if end == len(text) or gaps[end] > (0.1 if pattern.separators[end] else 0.5):
+            word = text[start:end]
+            words.append(_with_letter_o(word, pattern.allowed[start:end]) if "0" in word else word)
+            start = end
     country = pattern.country or None
     if marked := _marked_district(words[0], marks):
         words[0], country = marked
     return " ".join(words), country
+
+
+def _with_letter_o(word: str, allowed: Sequence[str]) -> str:
+    others = word.replace("0", "")
+    among_letters = 2 * sum(map(str.isalpha, others)) > len(others)
+    return "".join(
+        "O" if c == "0" and "O" in here and ("0" not in here or among_letters) else c
+        for c, here in zip(word, allowed, strict=True)
+    )
 
 
 def _marked_district(word: str, marks: Sequence[float]) -> tuple[str, str] | None:

@@ -1,8 +1,10 @@
 """The checked Python face of the compiled engine."""
 
 import ctypes
+import struct
+import threading
 import time
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
@@ -10,23 +12,29 @@ from platecam.engine import records
 from platecam.engine.library import library
 from platecam.engine.models import load_models, load_networks
 from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX, READERS, Box, Plate, Settings, Track
-from platecam.engine.spelling import chance, spell
+from platecam.engine.spelling import chances, spell
 from platecam.errors import PlatecamError
 from platecam_models import layout, store
 
 _CLOCK = ctypes.CFUNCTYPE(ctypes.c_int64)(time.perf_counter_ns)
 _CLOCK_ADDRESS = ctypes.cast(_CLOCK, ctypes.c_void_p).value
-_TRACK_WORDS = 12  # a PLATE record's leading 32-bit fields, which change with every frame
+# A PLATE record, whose first 12 words change with every frame. `struct` reads one many times faster than NumPy does.
+_TRACK = struct.Struct(f"12i{records.PLATE.itemsize - 48}x")
+_VOTE = struct.Struct(f"32x16i{4 * layout.MAX_LENGTH}h")
+_PER_CHARACTER = range(16, 16 + 4 * layout.MAX_LENGTH, layout.MAX_LENGTH)  # where each array starts in its fields
+assert _VOTE.size == records.PLATE.itemsize
+_U8 = np.dtype(np.uint8)
+_local = threading.local()
 
 
 class Engine:
-    """Finds, follows and reads plates in grey frames of one size. Use each engine from one thread at a time."""
+    """Finds, follows and reads plates in frames of one size. Use each engine from one thread at a time."""
 
     def __init__(self, width: int, height: int, settings: Settings = Settings()) -> None:  # noqa: B008  (frozen)
-        wanted = _checked_settings(width, height, settings)
-        folder = settings.models or store.SHIPPED
+        wanted = checked_settings(width, height, settings)
+        folder = Path(settings.models) if settings.models else store.SHIPPED
         self._shape = height, width
-        self._models, self._patterns = load_models(folder, settings.countries)
+        self._models, self._patterns = load_models(folder, tuple(settings.countries))
         self._networks = None if settings.reader == "svm" else load_networks(folder)
         entries = library()
         self._arena = layout.blank(np.dtype(("V", entries.size(wanted.ctypes.data)))).view(np.uint8)
@@ -38,8 +46,7 @@ class Engine:
             self._models.ctypes.data,
             0 if self._networks is None else self._networks.ctypes.data,
         )
-        self._plates = self._output["plates"][0]
-        self._track_words = self._plates.view(np.int32).reshape(records.MAX_PLATES, -1)[:, :_TRACK_WORDS]
+        self._plates = self._output["plates"][0].view(np.uint8).data
         self._votes: dict[int, tuple[int, Plate | None]] = {}
         start, rows, columns = (
             int(self._output["thumbnail_offset"][0]),
@@ -62,9 +69,9 @@ class Engine:
         """Multiply-adds that the networks have done."""
         return int(self._output["macs"][0])
 
-    def read(self, luma: np.ndarray, timed: bool = False) -> list[Plate]:
+    def read(self, picture: np.ndarray, timed: bool = False) -> list[Plate]:
         """The plates in a still picture, most confident first."""
-        plates = [self._plate(i) for i in range(self._call(luma, True, timed))]
+        plates = [self._plate(i) for i in range(self._call(picture, True, timed))]
         return sorted((plate for plate in plates if plate), key=lambda plate: -plate.confidence)
 
     def refusals(self) -> list[tuple[int, int, str]]:
@@ -72,29 +79,28 @@ class Engine:
         refused = self._output["refusals"][0, : self._output["refused"][0]].tolist()
         return [(x, y, records.REFUSALS[why]) for x, y, why in sorted(refused, key=lambda refusal: -refusal[2])]
 
-    def step(self, luma: np.ndarray, timed: bool = False) -> list[Track]:
+    def step(self, frame: np.ndarray, timed: bool = False) -> list[Track]:
         """Takes the next frame of a video, and returns the plates being followed."""
-        count = self._call(luma, False, timed)
+        count = self._call(frame, False, timed)
         if not count:
             return []
         tracks, known, self._votes = [], self._votes, {}
-        for i, (number, age, unseen, votes, safe, dx, dy, growth, *box_q8) in enumerate(
-            self._track_words[:count].tolist()
-        ):
-            counted, plate = known.get(number, (0, None))
-            if counted != votes:
-                plate = self._plate(i)
-            self._votes[number] = votes, plate
+        for i in range(count):
+            number, age, unseen, votes, safe, dx, dy, growth, left, top, right, bottom = _TRACK.unpack_from(
+                self._plates, i * _TRACK.size
+            )
+            vote = known.get(number, (0, None))
+            self._votes[number] = vote = vote if vote[0] == votes else (votes, self._plate(i))
+            box = self._box(left, top, right, bottom)
             tracks.append(
-                Track(
-                    number, self._box(box_q8), (dx / 256, dy / 256), growth / 256, age, unseen, votes, plate, bool(safe)
-                )
+                Track(number, box, (dx / 256, dy / 256), growth / 256, age, unseen, votes, vote[1], safe != 0)
             )
         return tracks
 
-    def _call(self, luma: np.ndarray, still: bool, timed: bool) -> int:
-        if luma.shape != self._shape or luma.dtype != np.uint8:
-            raise ValueError(f"the frame is {luma.dtype}{luma.shape}, and the engine was made for uint8{self._shape}")
+    def _call(self, picture: np.ndarray, still: bool, timed: bool) -> int:
+        luma = luma_of(picture)
+        if luma.shape != self._shape:
+            raise ValueError(f"the frame's shape is {luma.shape}, and the engine was made for {self._shape}")
         if luma.strides[1] != 1 or not self._shape[1] <= luma.strides[0] < 2**31:
             luma = luma.copy()
         count = self._step(
@@ -109,43 +115,65 @@ class Engine:
             self.stage_ns = dict(zip(records.STAGES, self._output["stage_ticks"][0].tolist(), strict=False))
         return count
 
-    def _box(self, box_q8: Any) -> Box:
+    def _box(self, left_q8: int, top_q8: int, right_q8: int, bottom_q8: int) -> Box:
         height, width = self._shape
-        left, top = min(max(box_q8[0] + 128 >> 8, 0), width - 1), min(max(box_q8[1] + 128 >> 8, 0), height - 1)
-        return (
-            left,
-            top,
-            max(1, min(box_q8[2] + 128 >> 8, width) - left),
-            max(1, min(box_q8[3] + 128 >> 8, height) - top),
-        )
+        left, top, right, bottom = left_q8 + 128 >> 8, top_q8 + 128 >> 8, right_q8 + 128 >> 8, bottom_q8 + 128 >> 8
+        if not (0 <= left < right <= width and 0 <= top < bottom <= height):
+            left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
+            right, bottom = max(left + 1, min(right, width)), max(top + 1, min(bottom, height))
+        return left, top, right - left, bottom - top
 
     def _plate(self, index: int) -> Plate | None:
-        *_, box_q8, corners_q8, logit_q8, rows, pattern, length, margins_q8, gaps_q8, marks_q8, labels = self._plates[
-            index
-        ].item()
+        fields = _VOTE.unpack_from(self._plates, index * _VOTE.size)
+        logit_q8, rows, pattern, length = fields[12:16]
         if not length:
             return None
-        margins, gaps, marks = (
-            tuple(map(chance, logits[:length].tolist())) for logits in (margins_q8, gaps_q8, marks_q8)
-        )
-        spaced, country = spell(labels[:length].tolist(), gaps, marks, self._patterns[pattern])
-        a, b, c, d = ((x, y) for x, y in (corners_q8 + 128 >> 8).reshape(4, 2).tolist())
-        box = self._box(box_q8.tolist())
+        margins_q8, gaps_q8, marks_q8, labels = [fields[at : at + length] for at in _PER_CHARACTER]
+        gaps, marks = chances(gaps_q8), chances(marks_q8)
+        spaced, country = spell(labels, gaps, marks, self._patterns[pattern])
+        x0, y0, x1, y1, x2, y2, x3, y3 = [value + 128 >> 8 for value in fields[4:12]]
         return Plate(
             spaced.replace(" ", ""),
             spaced,
             country,
-            chance(logit_q8),
-            box,
-            (a, b, c, d),
+            chances([logit_q8])[0],
+            self._box(*fields[:4]),
+            ((x0, y0), (x1, y1), (x2, y2), (x3, y3)),
             rows,
-            margins,
+            chances(margins_q8),
             (0.0, *gaps[1:]),
             marks,
         )
 
 
-def _checked_settings(width: int, height: int, settings: Settings) -> np.ndarray:
+def luma_of(picture: np.ndarray) -> np.ndarray:
+    """A grey picture as it is, and the brightness of a BGR or BGRA one."""
+    if not isinstance(picture, np.ndarray):
+        raise TypeError(f"a picture must be a NumPy array, not {type(picture).__name__}")
+    if picture.dtype != _U8:
+        raise ValueError(f"a picture must be uint8, with levels from 0 to 255, not {picture.dtype}")
+    if picture.ndim == 2:
+        return picture
+    if picture.ndim != 3 or picture.shape[2] not in (1, 3, 4):
+        raise ValueError(
+            f"a picture's shape must be (height, width) or (height, width, 1, 3 or 4), not {picture.shape}"
+        )
+    if picture.shape[2] == 1 or not picture.size:
+        return picture[:, :, 0]
+    import cv2
+
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY if picture.shape[2] == 3 else cv2.COLOR_BGRA2GRAY)
+
+
+def still_engine(luma: np.ndarray, settings: Settings) -> Engine:
+    """An engine for this picture that belongs to the calling thread, and is kept for its next one."""
+    wanted = luma.shape, settings
+    if getattr(_local, "made_for", None) != wanted:
+        _local.engine, _local.made_for = Engine(luma.shape[1], len(luma), settings), wanted
+    return _local.engine
+
+
+def checked_settings(width: int, height: int, settings: Settings) -> np.ndarray:
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX and width * height <= MAX_PIXELS):
         raise PlatecamError(
             f"a {width}x{height} picture is outside the limits: "

@@ -1,8 +1,10 @@
 """Runs the engine over a labelled folder, and names the stage at which each plate went wrong."""
 
-from collections.abc import Iterator, Sequence
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -11,14 +13,18 @@ import numpy as np
 from platecam.camera import Camera
 from platecam.engine import Engine, Settings
 from platecam.engine.results import Box
+from platecam.engine.wrapper import still_engine
+from platecam.errors import PlatecamError
 from platecam.events import Event
+from platecam.parallel import in_order
 from platecam.plates import alike
 from platecam.sources.clip import clip_frames
 from platecam.sources.frame import Frame
-from platecam.sources.still import SUFFIXES, load_luma
+from platecam.sources.still import load_luma
+from platecam.stills import is_picture
 from platecam.zone import Zone
 from platecam_models.formats import fold
-from platecam_train.labels import Row
+from platecam_train.labels import Row, read_labels
 
 RIGHT, FALSE = "right", "false plate"
 _SLACK_FRAMES = 15
@@ -38,17 +44,41 @@ class Case:
     jpeg: bytes = b""  # of failures only
 
 
-def judge_file(folder: Path, rows: Sequence[Row], settings: Settings) -> list[Case]:
+def labels_by_file(folder: Path) -> dict[str, list[Row]]:
+    by_file: dict[str, list[Row]] = {}
+    for row in read_labels(folder):
+        by_file.setdefault(row.file, []).append(row)
+    if not by_file:
+        raise PlatecamError(f"{folder / 'labels.csv'}: no labels")
+    return by_file
+
+
+def judge_folder(folder: Path, settings: Settings) -> list[Case]:
+    """On every core, and in the order of the labels."""
+    files, abandoned = list(labels_by_file(folder).values()), threading.Event()
+    Engine(352, 288, settings)  # loads the code and the models once, before the threads want them
+    try:
+        judged = in_order(lambda rows: judge_file(folder, rows, settings, abandoned.is_set), files, "files")
+        return [case for cases in judged for case in cases]
+    finally:
+        abandoned.set()  # or Ctrl-C would wait for the end of a long clip
+
+
+def judge_file(
+    folder: Path, rows: Sequence[Row], settings: Settings, abandoned: Callable[[], bool] = bool
+) -> list[Case]:
     """`rows` are the labels of one file."""
-    path = folder / rows[0].file
-    return list((_judge_picture if path.suffix.lower() in SUFFIXES else _judge_clip)(path, rows, settings))
+    path = os.path.join(folder, rows[0].file)
+    if is_picture(path):
+        return list(_judge_picture(load_luma(path), rows, settings))
+    return list(_judge_clip(takewhile(lambda _: not abandoned(), clip_frames(path)), rows, settings))
 
 
 def _misreading(truth: str, answer: str) -> str:
     return RIGHT if answer == truth else "character misread" if len(answer) == len(truth) else "character lost or added"
 
 
-def _holds(box: Box | None, x: float, y: float) -> bool:
+def holds(box: Box | None, x: float, y: float) -> bool:
     return box is None or (box[0] <= x <= box[0] + box[2] and box[1] <= y <= box[1] + box[3])
 
 
@@ -62,12 +92,8 @@ def _preview(luma: np.ndarray, box: Sequence[int] | None) -> bytes:
     return cv2.imencode(".jpg", cv2.resize(luma, size, interpolation=cv2.INTER_AREA if zoom < 1 else 1))[1].tobytes()
 
 
-_engine = lru_cache(maxsize=2)(Engine)
-
-
-def _judge_picture(path: Path, rows: Sequence[Row], settings: Settings) -> Iterator[Case]:
-    luma = load_luma(path)
-    engine = _engine(luma.shape[1], len(luma), settings)
+def _judge_picture(luma: np.ndarray, rows: Sequence[Row], settings: Settings) -> Iterator[Case]:
+    engine = still_engine(luma, settings)
     plates, name = engine.read(luma), rows[0].file
     if not any(row.text or row.box for row in rows):
         if plates:
@@ -75,7 +101,7 @@ def _judge_picture(path: Path, rows: Sequence[Row], settings: Settings) -> Itera
         else:
             yield Case(name, "", "", RIGHT)
     for row in (row for row in rows if row.text):
-        there = [p for p in plates if _holds(row.box, p.box[0] + p.box[2] / 2, p.box[1] + p.box[3] / 2)]
+        there = [p for p in plates if holds(row.box, p.box[0] + p.box[2] / 2, p.box[1] + p.box[3] / 2)]
         if row.box is None and len(rows) > 1:
             there.sort(key=lambda plate: not alike(fold(plate.text), row.text))
         if there:
@@ -83,13 +109,13 @@ def _judge_picture(path: Path, rows: Sequence[Row], settings: Settings) -> Itera
             verdict = _misreading(row.text, answer)
         else:
             answer, confidence = "", 0.0
-            verdict = next((why for x, y, why in engine.refusals() if _holds(row.box, x, y)), "not detected")
+            verdict = next((why for x, y, why in engine.refusals() if holds(row.box, x, y)), "not detected")
         yield Case(
             name, row.text, answer, verdict, True, confidence, b"" if verdict == RIGHT else _preview(luma, row.box)
         )
 
 
-def _judge_clip(path: Path, rows: Sequence[Row], settings: Settings) -> Iterator[Case]:
+def _judge_clip(frames: Iterable[Frame], rows: Sequence[Row], settings: Settings) -> Iterator[Case]:
     """Each labelled plate is owed one `plate` event while it is in view."""
     name, events = rows[0].file, []
     owed = [(row.text, *(row.frames or (0, 10**9))) for row in rows if row.text]
@@ -100,7 +126,7 @@ def _judge_clip(path: Path, rows: Sequence[Row], settings: Settings) -> Iterator
             events.append((event, _preview(frame.luma, event["box"])))
 
     camera = Camera("eval", settings, Zone(), publish)
-    for index, frame in enumerate(clip_frames(path)):
+    for index, frame in enumerate(frames):
         camera.step(frame)
         for i, (_, first, last) in enumerate(owed):
             if first <= index <= last:
