@@ -23,9 +23,17 @@ def colour(frame: Frame, side_px: int, box: Box | None = None) -> U8:
         across, down = plane.shape[1] / width, plane.shape[0] / height
         left, top = int(x * across), int(y * down)
         part = plane[top : max(top + 1, round((y + h) * down)), left : max(left + 1, round((x + w) * across))]
-        planes.append(cv2.resize(part, size, interpolation=cv2.INTER_AREA if scale <= 0.5 else cv2.INTER_LINEAR))
+        planes.append(_resized(part, size))
     picture: U8 = cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2BGR) if len(planes) == 3 else planes[0]
     return picture
+
+
+def _resized(plane: U8, size: tuple[int, int]) -> U8:
+    """Halves it first as often as fits: OpenCV averages 2x2 pixels many times faster than any other area."""
+    while plane.shape[1] >= 2 * size[0] and len(plane) >= 2 * size[1]:
+        height, width = len(plane) // 2, plane.shape[1] // 2
+        plane = cv2.resize(plane[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return plane if plane.shape[::-1] == size else cv2.resize(plane, size)
 
 
 def scene_jpeg(frame: Frame) -> bytes:

@@ -28,8 +28,9 @@ class Recorder:
             from platecam import jpeg
 
             self._jpeg = jpeg
+        self._scene: tuple[object, bytes] = None, b""  # the last one encoded, and which frame it shows
         self._printer = Worker(crew, "print", show, MAX_WAITING)
-        self._writer = Worker(crew, "store", self._store, MAX_WAITING)
+        self._writer: Worker[Record] = Worker(crew, "store", self.store, MAX_WAITING)
         self._encoder = Worker(crew, "jpeg", self._encode, MAX_WAITING)
 
     def publish(self, event: Event, frame: Frame | None = None) -> None:
@@ -41,19 +42,27 @@ class Recorder:
             self.dropped += 1
 
     def _encode(self, item: tuple[Event, Frame | None]) -> None:
-        event, frame = item
-        record = Record(event)
-        if frame:
-            record.scene = self._jpeg.scene_jpeg(frame)
-            if crop := "box" in event and self._jpeg.plate_crop(frame, event["box"]):
-                event["plate_crop"], record.plate = crop, self._jpeg.plate_jpeg(frame, crop)
-        if not self._writer.offer(record):
+        if not self._writer.offer(self.record(*item)):
             self.dropped += 1
 
-    def _store(self, record: Record) -> None:
+    def record(self, event: Event, frame: Frame | None) -> Record:
+        """The event with its pictures. The events of one frame share its scene."""
+        record = Record(event)
+        if frame and self._pictures:
+            if self._scene[0] != (which := (event.get("frame"), frame.at)):
+                self._scene = which, self._jpeg.scene_jpeg(frame)
+            record.scene = self._scene[1]
+            if crop := "box" in event and self._jpeg.plate_crop(frame, event["box"]):
+                event["plate_crop"], record.plate = crop, self._jpeg.plate_jpeg(frame, crop)
+        return record
+
+    def store(self, *records: Record) -> None:
+        """In one write to the disk."""
         if self._outbox:
-            self._outbox.add(record)
-        self._printer.offer(record.event)
+            for record in records:
+                self._outbox.add(record)
+        for record in records:
+            self._printer.offer(record.event)
 
     def close(self) -> None:
         for worker in (self._encoder, self._writer, self._printer):

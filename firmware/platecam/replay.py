@@ -1,5 +1,6 @@
 """Runs recorded frames through the whole camera, every one and at full speed. It has no way to move a gate."""
 
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
@@ -8,10 +9,12 @@ from platecam.camera import Camera, MakeEngine, load_engine
 from platecam.config import Config
 from platecam.errors import PlatecamError
 from platecam.events import Event
+from platecam.protocol import Record
 from platecam.site import Site
 from platecam.sources.frame import Frame
 
 PATIENCE_S = 5.0
+GATHER_S = 0.25  # between writes to the outbox, each of which waits for the disk; longer: lines come later
 
 Watcher = Callable[[Frame, Camera], None]  # called after each frame
 
@@ -28,17 +31,33 @@ def replay(
         site = Site(stack, config, show)
         keeper = Keeper(config.access, site.lists, site.clock) if site.lists.any_set else None
         zone = (site.orders and site.orders.zone) or config.zone
-        camera = Camera(config.id, config.plates.settings, zone, site.recorder.publish, keeper, None, make_engine)
+        records: list[Record] = []
+
+        def publish(event: Event, frame: Frame | None) -> None:
+            records.append(site.recorder.record(event, frame))
+
+        def store() -> None:
+            batch, records[:] = records[:], []
+            site.recorder.store(*batch)
+
+        stack.callback(store)  # what was found before a Ctrl-C
+        camera = Camera(config.id, config.plates.settings, zone, publish, keeper, None, make_engine)
+        gather_s, due = GATHER_S if config.state and not watcher else 0, 0.0
         try:
             for frame in frames:
                 camera.step(frame)
+                if records and time.monotonic() >= due:
+                    store()
+                    due = time.monotonic() + gather_s
                 if watcher:
                     watcher(frame, camera)
         except PlatecamError:  # what a damaged file did hold still counts
             camera.close()
+            store()
             site.drain(PATIENCE_S)
             raise
         camera.close()
+        store()
         undelivered = site.drain(PATIENCE_S)
         site.crew.check()
         return undelivered
