@@ -147,13 +147,6 @@ def test_run_takes_tiny_and_odd_frames(platecam, tmp_path, shape):
         assert platecam("run", "--json", write_y4m(tmp_path / "a.y4m", frames), *more) == []
 
 
-def test_bench_times_every_stage(platecam, clip, picture):
-    video, still = platecam("bench", "--json", clip, picture)
-    assert video["frames"] == 164 > video["frames_with_plate"] > 0 and still["frames_with_plate"] == still["frames"]
-    assert len(video["engine"]) > 5 and all(row["mean_ms"] > 0 for row in video["whole"])
-    assert "engine and visits" in platecam("bench", clip)
-
-
 def test_demo_lets_one_car_in_and_refuses_the_other(platecam, monkeypatch):
     monkeypatch.setattr("platecam.demo.FPS", 100)
     out = platecam("demo")

@@ -1,76 +1,74 @@
-"""Time each stage of the engine on videos or pictures, or on a rendered gate clip."""
+"""Time the engine, the commands and other plate readers, on rendered input or on your own."""
 
 import argparse
 import json
-import os
-from collections.abc import Iterator
-from dataclasses import asdict
-from functools import partial
-from typing import TYPE_CHECKING
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
 
 from platecam.commands._options import add_engine_options, engine_settings
+from platecam.errors import PlatecamError
 
-if TYPE_CHECKING:
-    from platecam.benchmark import Report
-    from platecam.sources.frame import Frame
-
-PICTURE_REPEATS = 20
+# Each suite's module and function. They are imported when they run, so that `platecam --help` stays quick.
+SUITES = {
+    "stages": "frames.stages",
+    "scenes": "frames.scenery",
+    "sizes": "frames.sizes",
+    "start": "interfaces.start",
+    "read": "interfaces.read",
+    "run": "interfaces.run",
+    "api": "interfaces.api",
+    "eval": "interfaces.evaluation",
+    "events": "interfaces.events",
+    "train": "interfaces.training",
+    "peers": "peers.readers",
+    "svm": "classifier.classifiers",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="a video or a picture (default: a rendered clip)")
-    parser.add_argument("--json", action="store_true", help="print one JSON line for each file")
+    from platecam.bench.environments import INSTALLS
+
+    parser.add_argument(
+        "what",
+        nargs="*",
+        metavar="SUITE|FILE",
+        help=f"{', '.join(SUITES)} or all (default: stages); and videos, pictures or folders in place of rendered ones",
+    )
+    parser.add_argument("--effort", type=float, default=1.0, help="scales the frames and pictures, from 0.001 to 10")
+    parser.add_argument(
+        "--install", action="append", default=[], choices=[*INSTALLS, "all"], help="fetch this peer if it is missing"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON line for each row")
     add_engine_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.benchmark import measure
-    from platecam.sources.clip import clip_frames
-    from platecam.sources.still import SUFFIXES
+    from platecam.bench.inputs import Inputs, own_source
+    from platecam.bench.table import rounded, table
+    from platecam.engine import Engine
 
-    settings = engine_settings(args)
-    for file in args.files or [None]:
-        if file is None:
-            report = measure(_rendered().copy, settings, stills=False, decoded=False)
-        elif os.path.splitext(file)[1].lower() in SUFFIXES:
-            report = measure(partial(_repeated, file), settings, stills=True, decoded=True)
-        else:
-            report = measure(partial(clip_frames, file), settings, stills=False, decoded=True)
-        name = file or "rendered gate clip"
-        print(
-            json.dumps({"file": name, "reader": settings.reader, **asdict(report)})
-            if args.json
-            else _table(name, report)
-        )
-    return 0
-
-
-def _rendered() -> "list[Frame]":
-    from platecam.demo import ALLOWED, FPS, STRANGERS
-    from platecam.sources.frame import Frame
-    from platecam_train.synth.clip import gate_clip
-
-    return [Frame(luma, n / FPS, n / FPS) for n, luma in enumerate(gate_clip([*ALLOWED, *STRANGERS], stop_frames=10))]
-
-
-def _repeated(file: str) -> "Iterator[Frame]":
-    from platecam.sources.frame import Frame
-    from platecam.sources.still import load_luma
-
-    return (Frame(load_luma(file), 0, 0) for _ in range(PICTURE_REPEATS))
-
-
-def _table(name: str, report: "Report") -> str:
-    total = sum(row.mean_ms for row in report.engine) or 1
-    lines = [
-        f"{name}: {report.size[0]}x{report.size[1]}, {report.frames} frames, {report.frames_with_plate} with a plate;"
-        f" arena {report.arena_bytes >> 10} KiB, models {report.model_bytes >> 10} KiB",
-        f"{'ms':<20}{'mean':>9}{'with plate':>12}{'99.9%':>9}{'share':>8}",
-    ]
-    for rows in (report.engine, report.whole):
-        for row in rows:
-            with_plate = "" if row.with_plate_ms is None else f"{row.with_plate_ms:.3f}"
-            share = f"{row.mean_ms / total:.0%}" if rows is report.engine else ""
-            lines.append(f"{row.stage:<20}{row.mean_ms:>9.3f}{with_plate:>12}{row.p999_ms:>9.3f}{share:>8}".rstrip())
-        lines.append("")
-    return "\n".join(lines)
+    if not 0.001 <= args.effort <= 10:
+        raise PlatecamError("--effort must be between 0.001 and 10")
+    names = [name for name in SUITES if name in args.what or "all" in args.what] or ["stages"]
+    own = [own_source(word) for word in args.what if word not in (*SUITES, "all")]
+    settings, status = engine_settings(args), 0
+    Engine(352, 288, settings)  # compiled and loaded before any clock runs
+    with tempfile.TemporaryDirectory(prefix="platecam-bench-") as folder:
+        inputs = Inputs(Path(folder), settings, args.effort, own, args.install)
+        for name in names:
+            module, function = SUITES[name].split(".")
+            suite, rows = getattr(import_module(f"platecam.bench.{module}"), function), []
+            if not args.json:
+                print(f"{name}: {suite.__doc__}\n", flush=True)
+            for row in suite(inputs):
+                rows.append(row)
+                if args.json:
+                    print(json.dumps({"suite": name, "reader": settings.reader} | rounded(row)), flush=True)
+            if not rows:
+                print(f"platecam: none of the files is of a kind that `{name}` takes", file=sys.stderr)
+                status = int("all" not in args.what)
+            elif not args.json:
+                print(table(rows), end="\n\n", flush=True)
+    return status

@@ -1,6 +1,6 @@
-"""A rendered gate lane with cars driving through, for the demo and for tests."""
+"""A rendered gate lane with cars driving through, for the demo, the benchmark and tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import cv2
@@ -19,19 +19,22 @@ _EMPTY_FRAMES = 12
 
 def gate_clip(texts: Sequence[str], seed: int = 0, stop_frames: int = 0) -> Iterator[np.ndarray]:
     """Grey frames at 25 a second: one car per text comes down the lane, and waits `stop_frames` on the way."""
-    rng, sensor = Random(seed), np.random.default_rng(seed)
-    lane = draw_lane(seed)
+    sensor = np.random.default_rng(seed)
+    return (expose(scene, sensor) for scene in gate_scenes(texts, draw_lane(seed), Random(seed), stop_frames))
+
+
+def gate_scenes(texts: Iterable[str], lane: np.ndarray, rng: Random, stop_frames: int) -> Iterator[np.ndarray]:
+    """The frames of `gate_clip` before the lens and the sensor. The cars are scaled to the lane's height."""
+    middle, zoom = lane.shape[1] / 2, len(lane) / HEIGHT
     for text in texts:
         car = draw_car(text, rng)
-        drift = rng.uniform(-30, 30)
+        drift = rng.uniform(-30, 30) * zoom
         steps = np.linspace(0, 1, _DRIVE_FRAMES).tolist()
         steps[_DRIVE_FRAMES // 3 : _DRIVE_FRAMES // 3] = [steps[_DRIVE_FRAMES // 3]] * stop_frames
-        for _ in range(_EMPTY_FRAMES):
-            yield expose(lane, sensor)
+        yield from [lane] * _EMPTY_FRAMES
         for step in steps:
-            yield expose(place_car(lane, car, WIDTH / 2 + drift * step, -50 + 640 * step, 0.34 + 0.24 * step), sensor)
-    for _ in range(_EMPTY_FRAMES):
-        yield expose(lane, sensor)
+            yield place_car(lane, car, middle + drift * step, (-50 + 640 * step) * zoom, (0.34 + 0.24 * step) * zoom)
+    yield from [lane] * _EMPTY_FRAMES
 
 
 def draw_lane(seed: int = 0) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""A virtual environment for each peer, in the user's cache folder: their packages conflict with ours."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from platecam.errors import PlatecamError
+from platecam.native import cache
+
+FOLDER = cache.folder().parent / "peers"
+# The arguments of each `pip install`. Of fastanpr only the detector's weights are used, so its OCR is left out.
+INSTALLS = {
+    "opencv": ["opencv-python-headless>=4.10,<5 tesserocr>=2.8,<3"],
+    "yolo": ["ultralytics-opencv-headless>=8.3,<9", "--no-deps fastanpr==0.1.13"],
+    "libsvm": ["libsvm-official>=3.35,<4"],
+}
+
+
+def interpreter(name: str, install: bool) -> Path:
+    """The Python of that environment. Raises PlatecamError if there is none, and none is to be or can be made."""
+    folder = FOLDER / name
+    python, receipt, wanted = folder / "bin/python", folder / "installed.txt", "\n".join(INSTALLS[name])
+    if python.exists() and receipt.exists() and receipt.read_text() == wanted:
+        return python
+    if not install:
+        raise PlatecamError(f"not installed; --install {name} fetches it")
+    print(f"platecam: installing {name} in {folder}", file=sys.stderr)
+    output_of([sys.executable, "-m", "venv", "--clear", folder])
+    for arguments in INSTALLS[name]:
+        output_of([python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments.split()])
+    receipt.write_text(wanted)
+    return python
+
+
+def output_of(command: Sequence[object]) -> str:
+    """Raises PlatecamError with the command's last words if it fails."""
+    done = subprocess.run(
+        list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        raise PlatecamError((done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1])
+    return done.stdout
