@@ -21,25 +21,30 @@ class Pin:
     def __init__(self, luma: U8, box: Box) -> None:
         self.box = box
         self._shape = luma.shape
-        self._strips = self._cut(luma)
+        strips = self._cut(luma)
+        self._strips = (strips - strips.sum(axis=1, keepdims=True) / max(strips.shape[1], 1)) / _lengths(strips)[
+            :, None
+        ]
 
     def holds(self, luma: U8, strips: int = AGREEING) -> bool:
         """Whether some part of the plate still looks as it did, in the same pixels, in whatever light."""
         if luma.shape != self._shape:
             return False
-        return bool(np.count_nonzero((self._cut(luma) * self._strips).sum(axis=(0, 2)) > SAME) >= strips)
+        now = self._cut(luma)  # ours have mean 0, so these need no centring
+        return bool(np.count_nonzero(np.vecdot(now, self._strips) > SAME * _lengths(now)) >= strips)
 
-    def _cut(self, luma: U8) -> NDArray[np.float32]:
-        """(row, strip, column), each strip with mean 0 and length 1, or all 0 if plain."""
+    def _cut(self, luma: U8) -> NDArray[np.float64]:
+        """One row for each strip."""
         x, y, width, height = self.box
         step = 1 + width // 160
         # The middle rows only: a plate's straight edges look the same after a move along them.
         part = luma[max(y, 0) + height // 4 : y + height - height // 4 : step, max(x, 0) : x + width : step]
         across = part.shape[1] // STRIPS
-        strips = part[:, : across * STRIPS].reshape(len(part), STRIPS, across).astype(np.float32)
-        if not strips.size:
-            return strips
-        strips -= strips.mean(axis=(0, 2), keepdims=True)
-        lengths = np.sqrt(np.square(strips).sum(axis=(0, 2), keepdims=True))
-        strips /= np.where(lengths > PLAIN * np.sqrt(strips.size / STRIPS), lengths, np.inf)
-        return strips
+        return part[:, : across * STRIPS].T.astype(np.float64, order="C").reshape(STRIPS, across * len(part))
+
+
+def _lengths(strips: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of each strip less its mean; infinite for a plain one, which then agrees with nothing."""
+    count = max(strips.shape[1], 1)
+    squares = np.vecdot(strips, strips) - np.add.reduce(strips, 1) ** 2 / count
+    return np.sqrt(np.where(squares > PLAIN**2 * count, squares, np.inf))

@@ -108,6 +108,16 @@ def test_a_full_disk_sheds_pictures_then_holds_events_in_memory_and_loses_none(r
     assert [record.event for record in rig.drain()] == [record.event for record in records]
 
 
+@pytest.mark.parametrize("full", [False, True])
+def test_several_events_added_at_once_keep_their_order_also_on_a_full_disk(rig, full):
+    rig.open()
+    if full:
+        rig.fill_disk()
+    records = [Record(new_event("plate", "north", 2e9, text="X" * 3000)) for _ in range(120)]
+    rig.outbox.add(*records)
+    assert (rig.drain(), "disk_error" in rig.said) == (records, full)
+
+
 def test_what_waited_in_memory_is_stored_when_the_disk_has_room_again(rig):
     rig.open()
     rig.fill_disk()

@@ -37,11 +37,13 @@ class Outbox:
         self._clock_offset = time.time() - time.monotonic()
         self._changed, self._wiped_at, self._deleted = True, 0.0, False
 
-    def add(self, record: Record) -> None:
+    def add(self, *records: Record) -> None:
+        """Several share one commit."""
         with self._adding:
-            if not self._add_to_disk(record):
-                self._memory.add(record, self._now())
-                self._shrink(self._memory, min(MEMORY_BYTES, self._limit_bytes))
+            for record in () if len(records) > 1 and self._add_together(records) else records:
+                if not self._add_to_disk(record):
+                    self._memory.add([record], self._now())
+                    self._shrink(self._memory, min(MEMORY_BYTES, self._limit_bytes))
         self._changed = True
         for arrived in self.arrived.values():
             arrived.set()
@@ -134,11 +136,20 @@ class Outbox:
         if not isinstance(error, sqlite3.ProgrammingError):  # which only means that the store was closed meanwhile
             self._trouble("disk_error", f"{self._path}: {error}; new events wait in memory")
 
+    def _add_together(self, records: Sequence[Record]) -> bool:
+        """A failure is left for the attempts one by one, which know how to make room."""
+        with self._guarded() as disk, suppress(sqlite3.Error):
+            if disk:
+                disk.add(records, self._now())
+                self._shrink(disk, self._limit_bytes)
+                return True
+        return False
+
     def _add_to_disk(self, record: Record) -> bool:
         with self._guarded() as disk:
             while disk:
                 try:
-                    disk.add(record, self._now())
+                    disk.add([record], self._now())
                 except sqlite3.Error as error:
                     if _code(error) not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                         raise

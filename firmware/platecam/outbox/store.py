@@ -88,14 +88,16 @@ class Store:
     def backlog(self) -> int:
         return self._one("SELECT count(DISTINCT seq) FROM pending")
 
-    def add(self, record: Record, stored: float) -> None:
+    def add(self, records: Sequence[Record], stored: float) -> None:
         with self._writing() as db:
-            event = record.event["id"], stored, json.dumps(record.event)
-            added = db.execute("INSERT OR IGNORE INTO events (id, stored, body) VALUES (?, ?, ?)", event)
-            if added.rowcount:
-                db.execute("INSERT INTO pending SELECT name, ? FROM links", (added.lastrowid,))
-                if record.scene or record.plate:
-                    db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (added.lastrowid, record.scene, record.plate))
+            for record in records:
+                event = record.event["id"], stored, json.dumps(record.event)
+                added = db.execute("INSERT OR IGNORE INTO events (id, stored, body) VALUES (?, ?, ?)", event)
+                if added.rowcount:
+                    seq = added.lastrowid
+                    db.execute("INSERT INTO pending SELECT name, ? FROM links", (seq,))
+                    if record.scene or record.plate:
+                        db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (seq, record.scene, record.plate))
 
     def pending(self, link: str | None, limit: int, limit_bytes: int, skip: Collection[str] = ()) -> list[Record]:
         """The oldest events that `link` has not acknowledged, or with None the oldest of all."""
