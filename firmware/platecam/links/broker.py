@@ -69,7 +69,9 @@ class Broker:
     def deliver(self, messages: Sequence[tuple[str, bytes]]) -> None:
         """Send at QoS 1, and return when the broker has taken them all. Raises LinkError."""
         client = self.await_connection(1.0)
-        answers = self._answers
+        with self._changed:
+            answers = self._answers
+            answers.clear()  # numbers wrap, and one left by a QoS 0 message would pass for an acknowledgement
         numbers = [client.publish(topic, payload, 1).mid for topic, payload in messages]
         with self._changed:
             for number in numbers:
