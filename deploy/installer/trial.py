@@ -4,6 +4,8 @@ import importlib
 import pkgutil
 from pathlib import Path
 
+_NOT_FOR_A_CAMERA = "platecam.engine.", "platecam.native.", "platecam.bench.", "platecam.__main__"
+
 
 def trial(config: Path) -> None:
     """Importing also leaves bytecode behind, which the service could not write."""
@@ -14,7 +16,7 @@ def trial(config: Path) -> None:
     from platecam.engine import Engine
 
     for module in pkgutil.walk_packages(platecam.__path__, "platecam."):
-        if not module.name.startswith(("platecam.engine.", "platecam.native.", "platecam.__main__")):  # need Numba
+        if not module.name.startswith(_NOT_FOR_A_CAMERA):
             importlib.import_module(module.name)
     settings = (load_config(config) if config.exists() else Config()).plates.settings
     Engine(352, 288, settings).read(np.zeros((288, 352), np.uint8))

@@ -30,7 +30,9 @@ COLUMNS = {
 }
 _COLUMN_OF = {title: column for column, titles in COLUMNS.items() for title in titles.split()}
 _REMARKS = ("note", "comment", "remark", "created", "added", "updated", "modified")
-_RESTRICTS = re.compile("valid|expir|until|schedul|days|hours|activ|enabl|disabl|block|allow|status|gültig")
+_RESTRICTS = re.compile(
+    "valid|expir|until|schedul|days|hours|a[ck]tiv|enabl|disabl|block|allow|status|revok|cancel|suspend|gültig|sperr"
+)
 
 
 class ListError(PlatecamError):
