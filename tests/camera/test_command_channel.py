@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from camera.rigs import wait_for
+from camera.rigs import wait_for, with_an_odd_value
 from camera.rigs.node import TOKEN, HttpNode, MqttNode
 from camera.rigs.scripted import Car, live, reading
 from platecam import protocol
@@ -154,21 +154,23 @@ def test_another_version_or_an_oversized_message_is_refused():
 
 
 def test_mangled_messages_raise_nothing_else_and_open_nothing():
-    opened = []
-    orders, rng, obeyed = Orders(Lists(), None, lambda *who: opened.append(who)), random.Random(0), 0
+    opened, rng, obeyed = [], random.Random(0), 0
     commands = [
         SetLists("a", "1", ["plate,until\nA 1,2027-01-01"], []),
         SetZone("b", "1", Zone(((0, 0), (1, 0), (1, 1)), (1, 1))),
         StartView("c"),
-        protocol.Open("d", "another session", orders.status().clock_ms + 9000),
+        protocol.Open("d", "another session", Orders(Lists(), None, None).status().clock_ms + 9000),
     ]
-    for _ in range(5000):
-        data = bytearray(protocol.encode(protocol.downlink(["x"], {"y": "z"}, commands)))
-        for _ in range(rng.randint(1, 3)):
+    sound = protocol.encode(protocol.downlink(["x"], {"y": "z"}, commands))
+    for _ in range(4000):
+        orders, flips = Orders(Lists(), None, lambda *who: opened.append(who)), rng.randrange(3)
+        data = bytearray(sound if flips else with_an_odd_value(sound, rng))
+        for _ in range(flips):
             data[rng.randrange(len(data))] = rng.choice(b'0019e-.,:"[]{}\\\xff ')
         try:
             raws = protocol.decode_downlink(bytes(data)).commands
         except ProtocolError:
             continue
         obeyed += sum(bool(orders.obey(raw)) for raw in raws)
+        orders.view_due(), protocol.encode(orders.status())
     assert obeyed > 500 and not opened

@@ -7,8 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
+from camera.rigs import wait_for
 from camera.rigs.lane import anna, car, drive, noisy, play, scene
 from camera.rigs.scripted import Car, Scene
+from camera.rigs.web import MjpegCamera
+from camera.soak.firmware import Firmware, write_site
 from platecam.config import Access, Config
 from platecam.sources.frame import Frame
 from platecam.zone import Zone
@@ -146,6 +149,20 @@ def test_someone_in_front_of_the_plate_is_no_second_try_and_no_other_car(gate, d
     pictures = [standing] * 280 + [cv2.rectangle(standing.copy(), (x, 40), (x + width, 250), shade, -1) for x in walk]
     events = gate(pictures, "B-MW 555", "B-MW 55", "MW 555", zone=Zone(direction=direction))
     assert [event["event"] for event in events if event["event"] != "no_read"] == ["plate", "gate", "left"]
+
+
+def test_reconnecting_to_an_empty_lane_replays_no_plate(tmp_path):
+    shown = [scene((anna(), 176, 150))]
+    with (
+        MjpegCamera(picture=lambda number: noisy(shown[-1], number)) as camera,
+        Firmware(write_site(tmp_path, camera.url, ["B MW 555"], "")) as firmware,
+    ):
+        wait_for(lambda: openings(firmware.events), 120)
+        shown.append(scene())
+        for connections in range(camera.connections, camera.connections + 2):
+            camera.drop()
+            wait_for(lambda: camera.connections > connections and of(firmware.events, "health", "state")[-1:] == ["ok"])  # noqa: B023
+    assert of(firmware.events, "plate") == [event["text"] for event in openings(firmware.events)] == ["BMW555"]
 
 
 def test_the_same_car_twice_is_two_visits_and_two_pulses(gate):

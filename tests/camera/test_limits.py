@@ -6,12 +6,14 @@ import struct
 import subprocess
 import sys
 import zlib
+from contextlib import suppress
 
 import cv2
 import numpy as np
 import pytest
 
 from camera.rigs.clips import write_y4m
+from camera.rigs.web import WebServer
 from platecam.access.listfile import MAX_ENTRIES
 
 CAP_BYTES = 256 * 2**20
@@ -27,7 +29,7 @@ def huge_png():
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(100))) + chunk(b"IEND", b"")
 
 
-def capped(*arguments, cwd=None):
+def capped(*arguments, cwd):
     """What Python says with these arguments. Thread stacks count as data, so it gets one core."""
 
     def limit():
@@ -35,7 +37,9 @@ def capped(*arguments, cwd=None):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
     command = [sys.executable, *arguments]
-    return subprocess.run(command, cwd=cwd, preexec_fn=limit, capture_output=True, text=True).stderr
+    return subprocess.run(
+        command, cwd=cwd, preexec_fn=limit, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ).stdout
 
 
 FILES = {
@@ -61,3 +65,20 @@ def test_a_file_past_its_limit(tmp_path, name):
         os.truncate(tmp_path / name, 2**32)
     [line] = capped("-m", "platecam", *command.split(), name, cwd=tmp_path).splitlines()
     assert name in line and cause in line
+
+
+class EndlessNode(WebServer):
+    def serve(self, handler):
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        handler.send_response(200)
+        handler.end_headers()
+        with suppress(OSError):
+            while True:
+                handler.wfile.write(bytes(2**20))
+
+
+def test_a_nodes_endless_answer(tmp_path):
+    with EndlessNode() as node:
+        (tmp_path / "site.toml").write_text(f'[central]\nurl = "{node.url}"\ntoken = "t"')
+        said = capped("-m", "platecam", "check", "--config", "site.toml", "none.y4m", cwd=tmp_path)
+    assert "the answer is too large" in said

@@ -2,9 +2,13 @@
 
 import io
 import json
+import re
+import resource
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import repeat
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -37,6 +41,24 @@ def test_with_no_set_up_it_serves_on_loopback_and_stops_cleanly(tmp_path):
                 assert list(messages) == []
         wait_for(lambda: node.process.poll() is not None)
         assert sorted(path.name for path in tmp_path.iterdir()) == ["central.sqlite", "lock"]
+    finally:
+        node.kill()
+
+
+def test_a_message_or_list_past_its_limit_is_refused_under_a_memory_cap(tmp_path):
+    node = NodeProcess(tmp_path)
+    try:
+        node.process.stdout.readline()
+        code = (tmp_path / "first-admin.txt").read_text().strip().rpartition("/")[2]
+        with client_for(node.url) as client:
+            session = ok(client.post("/setup", json={"name": "root", "password": PASSWORD, "code": code}))
+            client.headers["X-CSRF-Token"] = session["csrf"]
+            camera = {"Authorization": f"Bearer {ok(client.post('/cameras', json={'id': 'north'}))['token']}"}
+            used_kib = int(re.search(r"VmData:\s*(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1])
+            resource.prlimit(node.process.pid, resource.RLIMIT_DATA, (used_kib * 1024 + 100 * 2**20,) * 2)
+            for path, headers in (("/camera/report", camera), ("/lists/allow/import", {}), ("/session", {})):
+                assert client.post(path, content=repeat(bytes(2**20), 150), headers=headers).status_code == 413
+            assert ok(client.get("/visits"))["total"] == 0
     finally:
         node.kill()
 

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 from sqlalchemy import event as sql_event
 
-from camera.rigs import listening, wait_for
+from camera.rigs import listening, wait_for, with_an_odd_value
 from central.rig import JPEG, Site, live_messages, ok
 from platecam import protocol
 from platecam.events import new_event
@@ -167,6 +167,21 @@ def test_no_value_in_any_field_breaks_a_batch_or_a_page(either):
         either.get(f"/visits/{visit['id']}")
     for path in ("/visits.csv", "/stays", "/chart", "/cameras/north/events"):
         assert either.admin.get(path).status_code == 200
+
+
+def test_no_value_in_a_heartbeat_view_or_status_breaks_a_page(site):
+    camera, rng, statuses = site.camera(), Random(0), []
+    now = new_event("", "", now_ms() / 1000)["time"]
+    sound = camera.uplink(
+        heartbeat=protocol.Heartbeat(time=now, size=(9, 9), read_rate=0.5, counters={"plate": 50}, faults={"a": "b"}),
+        view=protocol.View(now, (9, 9), JPEG, [protocol.SeenPlate((0, 0, 1, 1), "A 1")], ["hint"]),
+        results=[protocol.Result("lists:1", False, "no")],
+    )
+    for _ in range(300):
+        statuses.append(camera.post(with_an_odd_value(sound, rng)).status_code)
+        if statuses[-1] == 200:
+            site.get("/cameras"), site.get("/cameras/north/view")
+    assert set(statuses) <= {200, 400, 403} and statuses.count(200) > 50
 
 
 def test_a_camera_cannot_speak_as_another(site):

@@ -1,5 +1,6 @@
 """What stands around a camera in the tests and the soak. Every server listens on loopback only."""
 
+import json
 import os
 import shutil
 import socket
@@ -13,6 +14,38 @@ def wait_for(condition, seconds=30.0, what=None):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
         time.sleep(0.01)
     return result
+
+
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    -1,
+    2**63,
+    -(2**70),
+    5e-324,
+    1e308,
+    "",
+    "\0",
+    "x" * 70,
+    "9999-12-31T23:59:59-23:00",
+    [],
+    {},
+]
+
+
+def with_an_odd_value(message, rng):
+    """The JSON with one value, at any depth, replaced."""
+    tree = json.loads(message)
+
+    def places(node):
+        for key in node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ():
+            yield node, key
+            yield from places(node[key])
+
+    node, key = rng.choice(list(places(tree)))
+    node[key] = rng.choice(ODD_VALUES)
+    return json.dumps(tree).encode()
 
 
 def free_port():
