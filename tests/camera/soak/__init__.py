@@ -1,1 +1,1 @@
-"""The fault-and-soak command: `PYTHONPATH=tests python -m camera.soak`. docs/reliability.md has its results."""
+"""The fault-and-soak command: `PYTHONPATH=tests python -m camera.soak`. docs/figures.md has its results."""
