@@ -15,8 +15,9 @@ CONTRAST = 14  # grey levels by which a cell must differ, after allowing for a c
 DARK = 20  # a mean level below which the picture says nothing
 WHITE = 235
 GRID_COLUMNS = 64  # a larger thumbnail is sampled down, so the cost does not grow with the source
+_ONE = np.float32(1)
 
-Scene = NDArray[np.float32]  # the grid's cells that lie in the zone, row by row
+Scene = NDArray[np.float32]  # the grid's cells that lie in the zone, row by row; each 1 too high, so that none is 0
 
 
 class Lane:
@@ -44,17 +45,17 @@ class Lane:
         """
         if not len(self._cells):
             return False
-        scene = thumbnail[:: self._step, :: self._step].take(self._cells).astype(np.float32)
+        scene = thumbnail[:: self._step, :: self._step].take(self._cells) + _ONE
         if stood_s is not None and stood_s < PARKED_S:
             self._read_at = at
         if self._empty is None:
             self._empty, self._before, self._moved_at = scene.copy(), scene, at
-        if scene.sum() < DARK * scene.size and scene.max() < 4 * DARK and not suspected:
+        if not suspected and _is_dark(scene):
             return False
-        if _differing(scene, self._before) > self._vehicle_cells / 4:
+        if _changed(scene, self._before)[0] > self._vehicle_cells / 4:
             self._before, self._moved_at = scene, at
         still_s = at - self._moved_at
-        occupied = _differing(scene, self._empty) >= self._vehicle_cells
+        occupied = _changed(scene, self._empty)[0] >= self._vehicle_cells
         guessed = occupied and (still_s > BECOMES_SCENERY_S or (still_s > 1 and _is_bare(scene, self._empty)))
         if guessed:
             self._empty, occupied = scene.copy(), False
@@ -75,28 +76,32 @@ class Lane:
             return False
         if earlier is None:
             return True
-        arrived = _changed(scene, earlier) & _changed(scene, empty)  # what only went back to empty is a departure
+        arrived = _changed(scene, earlier)[1] & _changed(scene, empty)[1]  # going back to empty is a departure
         return bool(np.count_nonzero(arrived) >= self._vehicle_cells)
 
 
 def _is_bare(scene: Scene, empty: Scene) -> bool:
     """Whether what looks like a new object is plain ground: a vehicle was there first, and has left."""
-    changed = _changed(scene, empty)
+    _, changed = _changed(scene, empty)
     around = changed[1:] | changed[:-1]
-    now, then = (np.abs(np.diff(s))[around].sum() / (s.mean() + 1) for s in (scene, empty))
+    now, then = (np.abs(np.diff(s))[around].sum() / s.mean() for s in (scene, empty))
     return bool(now < 0.6 * then)
 
 
-def _differing(scene: Scene, other: Scene) -> int:
-    return int(np.count_nonzero(_changed(scene, other)))
+def _is_dark(scene: Scene) -> bool:
+    return scene.item(0) < 4 * DARK and bool(scene.max() < 4 * DARK and scene.mean() < DARK)  # one cell often tells
 
 
-def _changed(scene: Scene, other: Scene) -> NDArray[np.bool_]:
-    changed = np.abs(scene - other) > CONTRAST
-    if np.count_nonzero(changed) * 50 > changed.size:  # flicker, a cloud or the exposure control scales all cells alike
-        ratios = (scene + 1) / (other + 1)
-        gain = np.partition(ratios, ratios.size // 2)[ratios.size // 2]
+def _changed(scene: Scene, other: Scene) -> tuple[int, NDArray[np.bool_]]:
+    """How many cells differ, and which. Each call into NumPy here shows in the time of `run`."""
+    changed = abs(scene - other) > CONTRAST
+    count = int(np.count_nonzero(changed))
+    if count * 50 > changed.size:  # flicker, a cloud or the exposure control scales all cells alike
+        ratios, middle = scene / other, changed.size // 2
+        ratios.partition(middle)
+        gain = ratios.item(middle)
         white = WHITE * min(gain, 1)  # what either picture has clipped cannot be compared
-        lit = np.abs(np.minimum(scene, white) - np.minimum(other * gain, white)) > CONTRAST * max(gain, 0.5)
-        return min(changed, lit, key=np.count_nonzero)
-    return changed
+        lit = abs(np.minimum(scene, white) - np.minimum(other * gain, white)) > CONTRAST * max(gain, 0.5)
+        if (lit_count := int(np.count_nonzero(lit))) < count:
+            return lit_count, lit
+    return count, changed

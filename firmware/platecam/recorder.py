@@ -58,9 +58,8 @@ class Recorder:
 
     def store(self, *records: Record) -> None:
         """In one write to the disk."""
-        if self._outbox:
-            for record in records:
-                self._outbox.add(record)
+        if self._outbox and records:
+            self._outbox.add(*records)
         for record in records:
             self._printer.offer(record.event)
 
