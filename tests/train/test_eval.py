@@ -4,6 +4,7 @@ import shutil
 import cv2
 
 from platecam.cli import main
+from platecam_models.formats import fold
 from platecam_train.synth.clip import gate_clip
 
 
@@ -27,6 +28,7 @@ def test_errors_are_sorted_by_stage_and_shown(labelled, tmp_path, capsys):
         "false plate": 1,
         "not detected": 1,
     }
+    assert summary["by_length"][str(len(fold(text)))] == {"total": 2, "right": 1}
     assert summary["confusion"]["Q"] == {text[-1]: 1}
     assert page.count("<img") == 4 and "&lt;b&gt;.png" in page and "<b>" not in page
 

@@ -23,11 +23,14 @@ def summarise(cases: Sequence[Case]) -> dict[str, Any]:
         if len(case.truth) == len(case.answer):
             for true, read in zip(case.truth, case.answer, strict=True):
                 confusion.setdefault(true, Counter())[read] += 1
+    lengths = Counter(len(case.truth) for case in cases if case.counted and case.truth)
+    right_lengths = Counter(len(case.truth) for case in cases if case.verdict == RIGHT)
     return {
         "total": total,
         "right": right,
         "percent": round(100 * right / total, 1) if total else None,
         "errors": dict(Counter(case.verdict for case in cases if case.verdict != RIGHT).most_common()),
+        "by_length": {n: {"total": lengths[n], "right": right_lengths[n]} for n in sorted(lengths)},
         "confusion": dict(sorted(confusion.items())),
     }
 
@@ -37,6 +40,8 @@ def as_text(summary: dict[str, Any]) -> str:
         f"{summary['right']} of {summary['total']} right" + (f" ({summary['percent']}%)" if summary["total"] else "")
     ]
     lines += [f"{count:6}  {stage}" for stage, count in summary["errors"].items()]
+    if len(lengths := summary["by_length"]) > 1:
+        lines.append("Right by length: " + ", ".join(f"{n}: {c['right']}/{c['total']}" for n, c in lengths.items()))
     slips = Counter({(a, b): n for a, row in summary["confusion"].items() for b, n in row.items() if a != b})
     if slips:
         lines.append("Most confused: " + ", ".join(f"{a} as {b} ({n})" for (a, b), n in slips.most_common(8)))
