@@ -169,6 +169,7 @@ def test_a_truncated_clip_gives_its_frames_and_then_an_error(tmp_path, name):
         (None, "No such file"),
         (b"", "empty"),
         (b"text", "not a video"),
+        pytest.param(cv2.imencode(".png", PICTURE)[1].tobytes(), "a single picture", id="picture"),
     ],
 )
 def test_a_bad_clip_names_its_cause(tmp_path, data, cause):

@@ -27,6 +27,8 @@ def site_config(args: argparse.Namespace) -> Config:
     config = load_config(args.config) if args.config else Config()
     if not (args.source or config.source.url):
         raise PlatecamError("name a SOURCE, or a --config file with `url` under [source]")
+    if args.source and args.source.lower().endswith(".toml"):
+        raise PlatecamError(f"{args.source} is no video; give a configuration with --config")
     try:
         mqtt = config.mqtt
         if args.mqtt:  # another broker does not get the configured one's password

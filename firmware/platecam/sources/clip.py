@@ -73,6 +73,8 @@ def _pictures(container: av.container.InputContainer) -> Iterator[tuple[av.Video
             yield picture, at
     if not count:
         raise PlatecamError("no frame could be decoded; the file is damaged, oversized or cut short")
+    if count == 1 and container.format.name.endswith(("image2", "_pipe")):
+        raise PlatecamError("a single picture is no video; give it to `platecam read`")
     if _cut_short(container, packets, end, at + period):
         raise PlatecamError(f"the file is cut short after frame {count - 1}")
     if damaged_at is not None:
