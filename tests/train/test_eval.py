@@ -5,6 +5,8 @@ import cv2
 
 from platecam.cli import main
 from platecam_models.formats import fold
+from platecam_train.evaluation.cases import RIGHT, Case
+from platecam_train.evaluation.summary import as_text, summarise
 from platecam_train.synth.clip import gate_clip
 
 
@@ -41,3 +43,11 @@ def test_clips_are_scored_by_their_events(tmp_path, capsys):
     (tmp_path / "labels.csv").write_text("file,text,first,last\ngate.avi,KR4736T,15,45\ngate.avi,XY999,0,10\n")
     summary, _ = evaluate(tmp_path, capsys)
     assert (summary["right"], summary["total"], summary["errors"]) == (1, 2, {"false plate": 1, "never read": 1})
+
+
+def test_a_plate_counts_for_each_country_whose_format_it_fits():
+    cases = [Case("a", "AB123CD", "AB123CD", RIGHT), Case("b", "4326KLM", "", "not detected"), Case("c", "", "", RIGHT)]
+    summary = summarise([*cases, Case("d", "1A1A1A1A1", "1A1A1A1A1", RIGHT)])
+    one, none = {"total": 1, "right": 1}, {"total": 1, "right": 0}
+    assert [summary["by_country"][code] for code in ("FR", "IT", "ES", "other")] == [one, one, none, one]
+    assert "Right by length: 7: 1/2, 9: 1/1" in as_text(summary)

@@ -1,11 +1,14 @@
 """Totals over the cases, as data, as text and as a page."""
 
 import base64
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from html import escape
 from typing import Any
 
+from platecam_models import formats
 from platecam_train.evaluation.cases import RIGHT, Case
 
 _SHOWN = 1000  # failures on the page
@@ -23,16 +26,36 @@ def summarise(cases: Sequence[Case]) -> dict[str, Any]:
         if len(case.truth) == len(case.answer):
             for true, read in zip(case.truth, case.answer, strict=True):
                 confusion.setdefault(true, Counter())[read] += 1
-    lengths = Counter(len(case.truth) for case in cases if case.counted and case.truth)
-    right_lengths = Counter(len(case.truth) for case in cases if case.verdict == RIGHT)
     return {
         "total": total,
         "right": right,
         "percent": round(100 * right / total, 1) if total else None,
         "errors": dict(Counter(case.verdict for case in cases if case.verdict != RIGHT).most_common()),
-        "by_length": {n: {"total": lengths[n], "right": right_lengths[n]} for n in sorted(lengths)},
+        "by_length": _grouped(cases, lambda text: [len(text)]),
+        "by_country": _grouped(cases, _countries),
         "confusion": dict(sorted(confusion.items())),
     }
+
+
+def _grouped(cases: Sequence[Case], groups_of: Callable[[str], Sequence[Any]]) -> dict[Any, dict[str, int]]:
+    groups: dict[Any, dict[str, int]] = {}
+    for case in cases:
+        for key in groups_of(case.truth) if case.truth else ():
+            group = groups.setdefault(key, {"total": 0, "right": 0})
+            group["total"] += case.counted
+            group["right"] += case.verdict == RIGHT
+    return dict(sorted(groups.items()))
+
+
+def _countries(text: str) -> list[str]:
+    """Labels name no country, so a plate counts for each one whose format its text fits."""
+    return [code for code in formats.countries() if _format(code).fullmatch(text)] or ["other"]
+
+
+@cache
+def _format(code: str) -> re.Pattern[str]:
+    layouts = formats.country(code).patterns
+    return re.compile("|".join("".join(f"[{formats.fold(each)}]" for each in layout.allowed) for layout in layouts))
 
 
 def as_text(summary: dict[str, Any]) -> str:
@@ -40,8 +63,9 @@ def as_text(summary: dict[str, Any]) -> str:
         f"{summary['right']} of {summary['total']} right" + (f" ({summary['percent']}%)" if summary["total"] else "")
     ]
     lines += [f"{count:6}  {stage}" for stage, count in summary["errors"].items()]
-    if len(lengths := summary["by_length"]) > 1:
-        lines.append("Right by length: " + ", ".join(f"{n}: {c['right']}/{c['total']}" for n, c in lengths.items()))
+    for kind, title in (("by_length", "length"), ("by_country", "country, each that the text fits")):
+        if groups := [f"{key}: {each['right']}/{each['total']}" for key, each in summary[kind].items()]:
+            lines.append(f"Right by {title}: {', '.join(groups)}")
     slips = Counter({(a, b): n for a, row in summary["confusion"].items() for b, n in row.items() if a != b})
     if slips:
         lines.append("Most confused: " + ", ".join(f"{a} as {b} ({n})" for (a, b), n in slips.most_common(8)))
