@@ -169,7 +169,7 @@ def _folders(inputs: Inputs) -> Iterator[Source]:
 def _videos(inputs: Inputs) -> Iterator[Source]:
     frames = inputs.scaled(8000)
     yield inputs.gate_video(SMALL, frames)
-    yield inputs.gate_video(SMALL, frames, raw=True)
+    yield inputs.gate_video(SMALL, inputs.scaled(2400), raw=True)  # 250 MB
     yield inputs.video(scenes.empty_lane(inputs.scaled(250)), SMALL, frames)
     yield inputs.video(scenes.queue(inputs.scaled(500), 8), SMALL, inputs.scaled(2000))
     yield inputs.gate_video(FULL_HD, inputs.scaled(400))
