@@ -123,6 +123,14 @@ def test_the_pixels_tell_the_way_head_on_when_the_tracks_box_jumps(direction):
     assert bool(lane.pulses) == (direction == "receding")
 
 
+def test_a_car_that_is_read_only_once_it_has_stopped_head_on_is_let_in_by_a_swaying_camera():
+    lane = Scene("B-MW 555", zone=Zone(direction="approaching"))
+    car = lane.drive(Car("B MW 555", width=60, safe=False), width=100).at(safe=True)
+    for sway in (0, 3, 6, 3) * 15:
+        lane.show(car.at(x=car.x + sway))
+    assert len(lane.pulses) == 1
+
+
 def test_a_parked_car_does_not_lend_its_plate_to_a_stranger(gate):
     parked, zone = (anna(), 290, 50, 0.36), Zone(((0, 0), (0.55, 0), (0.55, 1), (0, 1)), "down")
     events = gate([scene(parked)] * 40 + arrives(car("K XT 742", 1), parked, x=70), "B-MW 555", zone=zone)

@@ -76,13 +76,13 @@ class Keeper:
         assert visit.track and visit.track.plate
         plate, motion = visit.track.plate, visit.motion
         attempt = self._current_try(visit, frame.at)
-        zoomed = axis[2] * self._zoom(visit, visit.track.box, frame) if axis and axis[2] else None
+        zoom = self._zoom(visit, visit.track.box, frame) if axis and axis[2] else None
         if attempt.opened_at is not None or self._is_parked(attempt, motion):
             return None
         verdict = self._lists.judge(plate, self._clock.local(frame.wall))
         sure = plate.confidence >= self._config.open_confidence
         final = sure and not verdict.opens
-        right_way = not axis or _comes_in(attempt, motion, zoomed, frame)
+        right_way = not axis or _comes_in(attempt, motion, axis, zoom, frame)
         if verdict.opens and (objection := self._objection(sure, right_way, frame)):
             verdict, final = Verdict(objection, verdict.entry), bool(axis) and motion.heading < 0
         if verdict.opens:
@@ -95,14 +95,14 @@ class Keeper:
             return attempt.doubt
         return None
 
-    def _zoom(self, visit: Visit, box: Box, frame: Frame) -> int:
+    def _zoom(self, visit: Visit, box: Box, frame: Frame) -> "Zoom":
         if visit in self._zooms:
-            self._zooms[visit].see(frame.luma, box)
+            self._zooms[visit].see(frame, box)
         else:
             from platecam.zoom import Zoom  # with OpenCV, which other directions do without
 
-            self._zooms[visit] = Zoom(frame.luma, box)
-        return self._zooms[visit].steps
+            self._zooms[visit] = Zoom(frame, box)
+        return self._zooms[visit]
 
     def _current_try(self, visit: Visit, at: float) -> _Try:
         """Backing up and coming again starts a new try. Only waiting never does: a second pulse can close a gate."""
@@ -143,15 +143,19 @@ class Keeper:
         return verdict
 
 
-def _comes_in(attempt: _Try, motion: Motion, zoomed: float | None, frame: Frame) -> bool:
+def _comes_in(attempt: _Try, motion: Motion, axis: Axis, zoom: "Zoom | None", frame: Frame) -> bool:
     """Whether the car drives the zone's way, or was already standing there when first seen, as after a restart.
 
-    `zoomed` is how many steps the pixels show it to have come, where the way is towards or away from the camera.
+    There is a `zoom` where the way is towards or away from the camera.
     """
-    if zoomed is not None and not 0 <= zoomed < ZOOM_STEPS:
-        return zoomed > 0
+    if zoom:
+        steps = zoom.steps * axis[2]
+        if not 0 <= steps < ZOOM_STEPS:
+            return steps > 0
+        if motion.heading > 0 and not steps:  # it had stopped before it was read, or its box has jumped
+            return frame.at - zoom.since >= PATIENCE_S or _stands(attempt, motion, frame)
     if motion.heading > 0:
-        return zoomed != 0 or _stands(attempt, motion, frame)
+        return True
     settled = not motion.heading or motion.moved_at - motion.first_at < SETTLING_S
     return settled and shift(motion.first, motion.box) < SETS_OFF and _stands(attempt, motion, frame)
 
