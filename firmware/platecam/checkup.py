@@ -79,7 +79,7 @@ def _lists(config: Config) -> Said:
         except PlatecamError as error:
             yield "failed", str(error)
             continue
-        yield "ok", f"{path}: {len(parsed.entries)} entries"
+        yield "ok", f"{path}: {len(parsed.entries):,} {'entry' if len(parsed.entries) == 1 else 'entries'}"
         for warning in parsed.warnings:
             yield "warning", f"{path}: {warning}"
     if config.gate and not (config.access.allow or config.central):
@@ -179,8 +179,7 @@ class _Sighting:
             if track.plate and read_now and len(self._looks) < MAX_LOOKS:
                 if look := aim.look_at(frame.luma, track.plate):
                     self._looks.append(look)
-                x, y, w, h = track.box
-                self._inside += zone.covers((x + w / 2) / width, (y + h / 2) / height)
+                self._inside += zone.covers(track.box, width, height)
                 if track.safe:
                     self._texts[track.plate.spaced] = None
 

@@ -137,8 +137,7 @@ class Visits:
         return visit
 
     def covers(self, track: Track) -> bool:
-        x, y, width, height = track.box
-        return self._zone.covers((x + width / 2) / self._width, (y + height / 2) / self._height)
+        return self._zone.covers(track.box, self._width, self._height)
 
     def look_for_hidden(self, frame: Frame) -> list[Visit]:
         """The visits that are known to be there: in sight, or partly hidden where they stood."""

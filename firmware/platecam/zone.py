@@ -45,8 +45,9 @@ class Zone(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def _edges(self) -> list[tuple[tuple[float, float], tuple[float, float]]]:
         return list(zip(self.polygon, self.polygon[1:] + self.polygon[:1], strict=True))
 
-    def covers(self, x: float, y: float) -> bool:
-        """Whether the point, in fractions of the picture, is inside."""
+    def covers(self, box: Box, width: int, height: int) -> bool:
+        """Whether the box's centre is inside, in a picture of that size."""
+        x, y = (box[0] + box[2] / 2) / width, (box[1] + box[3] / 2) / height
         return not self.polygon or bool(self._crossings(x, y) & 1)
 
     def mask(self, rows: int, columns: int) -> NDArray[np.bool_]:

@@ -1,16 +1,13 @@
 """The allow and block lists. An entry holds at one site, or at all of them."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from platecam.access.entries import Cells, cells_of, make_entry
-from platecam.access.listfile import COLUMNS, MAX_ENTRIES, ListError, format_list, parse_list
+from platecam.access.listfile import COLUMNS, MAX_ENTRIES, ListError, parse_list
 from platecam.plates import plate_key
 from platecam_central import audit
 from platecam_central.audit import Actor
@@ -23,9 +20,8 @@ from platecam_central.values import Form, Label, Line
 Kind = Literal["allow", "block"]
 EVERY_SITE = ""
 PREVIEW_ROWS = 100
-PART_IDS = 2048  # entries travel in parts by their id, so that a camera parses only this many after one has changed
 
-_CELLS = [entries.c[name] for name in COLUMNS]
+CELLS = [entries.c[name] for name in COLUMNS]
 
 
 class EntryForm(Form):
@@ -70,16 +66,6 @@ class Import(BaseModel):
     warnings: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Share:
-    """The entries of one site, or those of every site, as the parts that cameras get."""
-
-    revision: int = 0
-    allow: Sequence[str] = ()
-    block: Sequence[str] = ()
-    digest: str = ""
-
-
 class Lists:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -98,7 +84,7 @@ class Lists:
 
     def as_csv(self, kind: Kind, site: str) -> Iterator[str]:
         with self._database.read() as connection:
-            query = select(*_CELLS).where(entries.c.kind == kind, entries.c.site == site).order_by(entries.c.key)
+            query = select(*CELLS).where(entries.c.kind == kind, entries.c.site == site).order_by(entries.c.key)
             return csv_chunks(list(COLUMNS), connection.execute(query).all())
 
     def add(self, actor: Actor, kind: Kind, form: EntryForm) -> ListEntry:
@@ -147,7 +133,7 @@ class Lists:
             raise Invalid("the file holds no plate")
         wanted = {cells_of(entry): plate_key(entry.plate) for entry in parsed.entries}
         keys = set(wanted.values())
-        scope = select(entries.c.id, entries.c.key, *_CELLS).where(entries.c.kind == kind, entries.c.site == site)
+        scope = select(entries.c.id, entries.c.key, *CELLS).where(entries.c.kind == kind, entries.c.site == site)
         with self._database.read() if revision is None else self._database.write() as connection:
             current = _revision(connection)
             if revision not in (None, current):
@@ -177,54 +163,21 @@ class Lists:
             warnings=parsed.warnings,
         )
 
-    def shares(self, known: dict[str, Share]) -> dict[str, Share]:
-        """By site. Those of `known` that are still current are not read again.
-
-        Revisions are read first, so a change that slips in leaves an old number, and the next call reads it again.
-        """
-        with self._database.read() as connection:
-            return {
-                site: known[site]
-                if known.get(site, Share()).revision == revision
-                else _share(connection, site, revision)
-                for site, revision in get_setting(connection, "list_revisions").items()
-            }
-
 
 def bump(connection: Connection, sites: Iterable[str]) -> int:
     """Note a change to the entries of these sites, and return the new revision."""
     revision = _revision(connection) + 1
-    revisions = get_setting(connection, "list_revisions") | dict.fromkeys(sites, revision)
-    put_setting(connection, "list_revisions", revisions)
+    put_setting(connection, "list_revisions", revisions(connection) | dict.fromkeys(sites, revision))
     return revision
 
 
-def version_for(shares: Sequence[Share]) -> str:
-    """The digest tells apart two lists with one number, as after a backup was restored."""
-    if revision := max(share.revision for share in shares):
-        return f"{revision}-{_digest(*(share.digest for share in shares))[:8]}"
-    return "0"
-
-
-def texts_for(shares: Sequence[Share]) -> tuple[list[str], list[str]]:
-    return [part for share in shares for part in share.allow], [part for share in shares for part in share.block]
-
-
-def _share(connection: Connection, site: str, revision: int) -> Share:
-    query = select(entries.c.id, entries.c.kind, *_CELLS).where(entries.c.site == site).order_by(entries.c.id)
-    found: dict[str, dict[int, list[Cells]]] = {kind: defaultdict(list) for kind in get_args(Kind)}
-    for row in connection.execute(query):
-        found[row[1]][row[0] // PART_IDS].append(row[2:])
-    allow, block = ([format_list(rows) for rows in parts.values()] for parts in found.values())
-    return Share(revision, allow, block, _digest(*allow, "", *block))
-
-
-def _digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()
+def revisions(connection: Connection) -> dict[str, int]:
+    """For each site, the revision of its last change."""
+    return get_setting(connection, "list_revisions")
 
 
 def _revision(connection: Connection) -> int:
-    return max(get_setting(connection, "list_revisions").values(), default=0)
+    return max(revisions(connection).values(), default=0)
 
 
 def _checked(form: EntryForm) -> Cells:

@@ -60,7 +60,7 @@ class Node:
         self.book, self.privacy = Book(database, self.catalogue), Privacy(database, self.catalogue)
         self.feed = Feed(self.book.by_ids)
         self._intake = Intake(partial(file_events, database, self.catalogue), self.feed.changed)
-        self.exchange = Exchange(self.registry, self.lists, self._intake)
+        self.exchange = Exchange(self.registry, database, self._intake)
         self.opener = Opener(database, self.exchange)
         self.mqtt: MqttLink | None = None
         if options.mqtt:

@@ -12,7 +12,9 @@ from platecam.protocol import Command, Downlink, ProtocolError, SetLists, StartV
 from platecam_central.errors import Denied, NotFound
 from platecam_central.fleet.channel import Channel, Transport
 from platecam_central.fleet.registry import Camera, Registry
-from platecam_central.lists import EVERY_SITE, Lists, Share, texts_for, version_for
+from platecam_central.fleet.shares import Share, read_shares, texts_for, version_for
+from platecam_central.lists import EVERY_SITE
+from platecam_central.store.database import Database
 from platecam_central.tokens import token_hash
 from platecam_central.values import now_ms
 from platecam_central.visits.arrival import check
@@ -24,12 +26,12 @@ VIEW_FPS = 4.0
 
 
 class Exchange:
-    def __init__(self, registry: Registry, lists: Lists, intake: Intake) -> None:
+    def __init__(self, registry: Registry, database: Database, intake: Intake) -> None:
         self.channels: dict[str, Channel] = {}
         # Set where there is a broker.
         self.publish: Callable[[Channel, Downlink], None] = lambda channel, message: None
         self.on_cameras: Callable[[list[Camera]], None] = lambda cameras: None
-        self._registry, self._lists, self._intake = registry, lists, intake
+        self._registry, self._database, self._intake = registry, database, intake
         self._by_token: dict[str, Channel] = {}
         self._shares: dict[str, Share] = {}
         self._versions: dict[str, str] = {}
@@ -41,7 +43,7 @@ class Exchange:
         """Call after any change to the cameras or the lists: reads them, and sends what has become due."""
         async with self._refreshing:
             cameras = await asyncio.to_thread(self._registry.all)
-            shares = await asyncio.to_thread(self._lists.shares, self._shares)
+            shares = await asyncio.to_thread(read_shares, self._database, self._shares)
             if shares != self._shares:
                 self._shares, self._versions = shares, {}
                 self._command_for.cache_clear()
