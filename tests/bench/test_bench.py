@@ -1,6 +1,7 @@
 """`platecam bench` at its smallest sizes. What is checked is what it reports, never how fast anything is."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from platecam.cli import main
 from platecam.engine import Settings
 from platecam.engine.records import STAGES
 from platecam.errors import PlatecamError
+from platecam_models import store
 from platecam_train.labels import Row
 
 
@@ -103,3 +105,21 @@ def test_a_peer_is_scored_by_place_and_text():
     found = [[(there, "AB 1O0")], [(there, "AB101"), (beside, "AB100")], []]
     row = _scored({"ns": [10**6] * 3, "found": found}, labels)
     assert [row[key] for key in ("mean_ms", "plates", "found", "read", "elsewhere")] == [1, 3, 2, 1, 1]
+
+
+def test_each_training_run_is_scored_by_its_own_models_or_says_why_it_failed(bench, own, monkeypatch):
+    def train(command):
+        """Leaves models that read nothing, then the shipped ones, and then fails."""
+        runs.append(out := command[command.index("--out") + 1])
+        if len(runs) > 2:
+            raise PlatecamError("platecam: training needs torch")
+        shutil.copytree(store.SHIPPED, out, dirs_exist_ok=True)
+        if len(runs) == 1:
+            calibration = store.load(out, "calibration")
+            calibration["plate_q12"] = 0
+            store.save(out, "calibration", calibration)
+
+    runs = []
+    monkeypatch.setattr("platecam.bench.interfaces.output_of", train)
+    blind, good, failed, _ = bench("train", own[0], own[0])
+    assert blind["percent_right"] < 10 and good["percent_right"] > 90 and failed["error"] == "training needs torch"

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
@@ -35,6 +36,7 @@ from platecam.stills import is_picture, picture_files
 
 TRIES = 3  # the least of them counts
 LISTED = 500  # plates in the allow list, besides those that come
+_PLATECAM = sys.executable, "-m", "platecam"
 
 Decoded = Callable[[], Iterable[tuple[U8, bool]]]  # grey pictures, each with whether it is a still
 
@@ -43,7 +45,7 @@ def start(inputs: Inputs) -> Iterator[Row]:
     """A whole process that reads one picture, with Python's start and the loading of the models."""
     own = [source for source in inputs.own_pictures if source.path.is_file()]
     for source in own if inputs.own else (inputs.pictures(1, size) for size in (SMALL, PHOTO)):
-        command = [sys.executable, "-m", "platecam", "read", *_options(inputs.settings), source.path]
+        command = [*_PLATECAM, "read", *_options(inputs.settings), source.path]
         spent = min(cost(partial(output_of, command)) for _ in range(2 * TRIES))
         yield {"call": "read", "input": source.name, "wall_ms": spent.wall_ms, "cpu_ms": spent.cpu_ms}
 
@@ -142,23 +144,21 @@ def events(inputs: Inputs) -> Iterator[Row]:
 
 def training(inputs: Inputs) -> Iterator[Row]:
     """Short runs of `platecam train`, and the share of other rendered plates that their models read."""
-    tested, effort = inputs.pictures(100, seed=1), f"{max(0.05 * inputs.effort, 0.001):g}"
     for source in inputs.own_labelled if inputs.own else (inputs.pictures(inputs.scaled(n)) for n in (30, 1000)):
         for how, reader in ((["--reader", "svm"], "svm"), (["--fine-tune"], "fused")):
-            out, row = (
-                inputs.folder / "models",
-                {"call": f"train {' '.join(how)} --effort {effort}", "input": source.name},
-            )
-            command = [sys.executable, "-m", "platecam", "train", source.path, "--out", out, "--effort", effort, *how]
-            try:
-                spent = cost(partial(output_of, command))
-            except PlatecamError as error:
-                yield row | {"error": str(error).removeprefix("platecam: ")}
-                continue
-            chosen = "--page", out / "page.html", "--models", out, "--reader", reader
-            percent = json.loads(_command(inputs, "eval", tested.path, *chosen))["percent"]
-            shutil.rmtree(out)
-            yield row | {"wall_s": spent.wall_ms / 1e3, "cpu_s": spent.cpu_ms / 1e3, "percent_right": percent}
+            options = [*how, "--effort", f"{max(0.05 * inputs.effort, 0.001):g}"]
+            yield {"call": f"train {' '.join(options)}", "input": source.name} | _train(inputs, source, options, reader)
+
+
+def _train(inputs: Inputs, source: Source, options: list[str], reader: str) -> Row:
+    out = Path(tempfile.mkdtemp(dir=inputs.folder))  # a process loads the models of one folder only once
+    try:
+        spent = cost(partial(output_of, [*_PLATECAM, "train", source.path, "--out", out, *options]))
+    except PlatecamError as error:
+        return {"error": str(error).removeprefix("platecam: ")}
+    tested = inputs.pictures(100, seed=1).path
+    summary = json.loads(_command(inputs, "eval", tested, "--page", out / "page", "--models", out, "--reader", reader))
+    return {"wall_s": spent.wall_ms / 1e3, "cpu_s": spent.cpu_ms / 1e3, "percent_right": summary["percent"]}
 
 
 def _folders(inputs: Inputs) -> Iterator[Source]:
