@@ -10,6 +10,7 @@ import pytest
 
 import platecam
 from engine.scenes import car, scene
+from platecam.engine.wrapper import luma_of
 from platecam_train.synth.clip import gate_clip
 
 GREY = scene(car("KR 4736T"))
@@ -53,6 +54,13 @@ def test_what_is_no_picture_gets_an_error_that_says_why(picture, error, cause):
         platecam.read(picture)
     with pytest.raises(error, match=cause):
         list(platecam.watch([picture]))
+
+
+def test_channels_weigh_the_same_in_a_reversed_or_planar_view():
+    rgb = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    planar = rgb.transpose(2, 0, 1).copy().transpose(1, 2, 0)
+    for view in (rgb[..., ::-1], planar, planar[..., ::-1], planar[::-1, 3:]):
+        np.testing.assert_array_equal(luma_of(view), luma_of(view.copy()))
 
 
 def test_each_call_follows_its_own_settings():

@@ -162,6 +162,11 @@ def luma_of(picture: np.ndarray) -> np.ndarray:
         return picture[:, :, 0]
     import cv2
 
+    # OpenCV would first have NumPy copy these two common views, which takes forty times as long as the conversion.
+    if picture.strides[1] == 1:  # planes.transpose(1, 2, 0)
+        picture = cv2.merge(list(picture.transpose(2, 0, 1)))
+    elif picture.shape[2] == 3 and picture.strides[2] < 0:  # rgb[..., ::-1]
+        return cv2.cvtColor(picture[..., ::-1], cv2.COLOR_RGB2GRAY)
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY if picture.shape[2] == 3 else cv2.COLOR_BGRA2GRAY)
 
 
