@@ -120,6 +120,6 @@ def test_each_training_run_is_scored_by_its_own_models_or_says_why_it_failed(ben
             store.save(out, "calibration", calibration)
 
     runs = []
-    monkeypatch.setattr("platecam.bench.interfaces.output_of", train)
+    monkeypatch.setattr("platecam.bench.training.output_of", train)
     blind, good, failed, _ = bench("train", own[0], own[0])
     assert blind["percent_right"] < 10 and good["percent_right"] > 90 and failed["error"] == "training needs torch"

@@ -46,7 +46,7 @@ class Inputs:
 
     @property
     def own_videos(self) -> list[Source]:
-        return [source for source in self.own if not (source.path.is_dir() or is_picture(str(source.path)))]
+        return [source for source in self.own if source.path.is_file() and not is_picture(str(source.path))]
 
     @property
     def own_labelled(self) -> list[Source]:

@@ -20,8 +20,8 @@ SUITES = {
     "run": "interfaces.run",
     "api": "interfaces.api",
     "eval": "interfaces.evaluation",
-    "events": "interfaces.events",
-    "train": "interfaces.training",
+    "events": "events.events",
+    "train": "training.training",
     "peers": "peers.readers",
     "svm": "classifier.classifiers",
 }
