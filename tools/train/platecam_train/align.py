@@ -13,7 +13,7 @@ from platecam_kernels.readings import ABSENT
 from platecam_kernels.views import BLANK, READER_COLUMNS, READER_OUTPUTS, reader_row
 from platecam_models.formats import ALPHABET
 from platecam_train.dataset import Label, Picture
-from platecam_train.geometry import pyramid_of, to_points, within
+from platecam_train.geometry import columns_of, pyramid_of, to_points, to_quad, within
 from platecam_train.probe import Probe, text_of
 from platecam_train.synth import camera
 from platecam_train.synth.subject import UNKNOWN, Subject, corners
@@ -23,8 +23,8 @@ _WORST_COST = 9.0  # of the true text under the reader network; above it, the la
 
 
 def align(probe: Probe, pictures: Sequence[Picture], reader: int, known: dict[Key, Subject]) -> dict[Key, Subject]:
-    """`known`, and the further plates that this reader can place. Only the SVM reader gives exact cells."""
-    subjects = dict(known)
+    """Those `known` that this reader bears out, and the others that it can place. Only the SVM's cells are exact."""
+    subjects = {key: subject for key, subject in known.items() if reader == SVM or _is_borne_out(probe, subject)}
     for picture in tqdm([picture for picture in pictures if picture.labels], "aligning real plates"):
         for index, label in enumerate(picture.labels):
             key = str(picture.path), index
@@ -41,6 +41,18 @@ def align(probe: Probe, pictures: Sequence[Picture], reader: int, known: dict[Ke
                         luma, label, *max(found, key=lambda each: each[0])[1:], exact=reader == SVM
                     )
     return subjects
+
+
+def _is_borne_out(probe: Probe, subject: Subject) -> bool:
+    """False where a band or a seal was taken for a character, which puts its cell far from where it is read."""
+    quad = to_quad(corners(subject.block))
+    probe.read_columns(pyramid_of(subject.picture), quad, len(subject.rows), subject.inverted)
+    cost, columns = force_text(_logits(probe), subject.text)
+    return cost < 2 * _WORST_COST and abs(columns_of(subject, quad, subject.centres) - columns).max() < 1.3
+
+
+def _logits(probe: Probe) -> np.ndarray:
+    return probe.work["net"]["out_q8"].reshape(READER_COLUMNS, READER_OUTPUTS)[:, : BLANK + 1] / 256
 
 
 def _starts(luma: np.ndarray, label: Label) -> Iterator[tuple[Quad, int]]:
@@ -77,8 +89,7 @@ def _by_columns(probe: Probe, reader: int, pyramid: Pyramid, start: tuple[Quad, 
     finding = probe.recognise(reader, pyramid, *start)
     if finding is None or label.rows not in (0, finding["rows"]):
         return None
-    logits = probe.work["net"]["out_q8"].reshape(READER_COLUMNS, READER_OUTPUTS)[:, : BLANK + 1] / 256
-    cost, columns = force_text(logits, label.text)
+    cost, columns = force_text(_logits(probe), label.text)
     count, quad = int(finding["rows"]), tuple(finding["quad"].tolist())
     rows: list[list[Quad]] = [[] for _ in range(count)]
     for column in columns:

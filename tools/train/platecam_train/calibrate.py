@@ -21,7 +21,7 @@ from platecam_train.studio import Studio, Take
 from platecam_train.synth import camera
 
 _ROOM = 2.2, 1.05
-_FRAMES = 9
+_FRAMES = 23
 _PLATE_PRIOR = 1.0  # added to the logit: lettering and hidden plates are far commoner in these cases than at a gate
 
 
@@ -48,9 +48,8 @@ def calibrate(
         calibration["right_q12"][reader] = _regress([row[::2] for row in seen if row[1]], layout.CUES)
 
     votes: dict[int, list[tuple[np.ndarray, bool]]] = {reader: [] for reader in readers}
-    for _ in tqdm(range(count // 6), "confidence of a vote"):
-        cases = _approach(studio, rng)
-        found = [each for case in cases for each in _findings(probe, readers, case, 1) if each[1]["plate_q8"] >= 0]
+    for cases in tqdm(islice(_approaches(studio, rng), count // 4), "confidence of a vote", count // 4):
+        found = [each for case in cases for each in _findings(probe, readers, case, 1) if each[1]["plate_q8"] >= 256]
         for reader in readers:
             for ballot in probe.vote(reader, (finding for by, finding in found if by == reader)):
                 if ballot["votes"]:
@@ -95,6 +94,8 @@ def _stills(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterato
             luma = cv2.resize(picture.load(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
             luma = camera.degrade(luma, zoom * w / 8, rng, rng.uniform(0, 0.7)) if rng.random() < 0.7 else luma
             yield Case(luma, label.text, (zoom * x, zoom * y, zoom * (x + w), zoom * (y + h)))
+        elif kind < 0.52:
+            yield from map(_case, studio.filmed(rng, _ROOM, 8, 1))
         else:
             yield _case(studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.88, severity=rng.uniform(0.3, 1)))
 
@@ -104,11 +105,8 @@ def _case(take: Take) -> Case:
     return Case(take.shot.picture, "" if take.hidden else take.subject.text, box)
 
 
-def _approach(studio: Studio, rng: Random) -> list[Case]:
-    """One plate coming nearer, or standing: the view and the lens stay, the noise and the pixel grid change."""
-    subject, seed, size_px = studio.subject(rng), rng.random(), rng.uniform(48, 80)
-    sizes = size_px * np.linspace(1, rng.uniform(1.03, 1.6), _FRAMES)
-    return [
-        _case(studio.take(subject, Random(seed), _ROOM, size_px=size, severity=0.9 * size_px / size))
-        for size in sizes.tolist()
-    ]
+def _approaches(studio: Studio, rng: Random) -> Iterator[list[Case]]:
+    """Every third frame of one plate on video, coming nearer or standing."""
+    while True:
+        for clip in studio.film([studio.subject(rng, two_row_share=0.05) for _ in range(8)], rng, _ROOM, _FRAMES):
+            yield [_case(take) for take in clip[1::3]]

@@ -7,6 +7,7 @@ import numpy as np
 from platecam.engine import records
 from platecam.engine.ballot import BALLOT, cast_vote, clear
 from platecam.engine.findings import FINDING
+from platecam.engine.net_reader import read_located
 from platecam.engine.recognise import RECOGNISER, Readers, recognise
 from platecam.engine.results import MAX_SIDE_PX
 from platecam.engine.search import Tables, confirm, search, table_sizes
@@ -51,6 +52,11 @@ class Probe:
         self._finding["inverted"] = 0
         readers = Readers(reader, self.models, self.networks, self.work)
         return self._finding if recognise(readers, pyramid, quad, rows, self._finding, self.timer) else None
+
+    def read_columns(self, pyramid: Pyramid, quad: Quad, rows: int, inverted: bool) -> None:
+        """Runs the reader network on just this outline."""
+        self._finding["quad"], self._finding["rows"], self._finding["inverted"] = quad, rows, inverted
+        read_located(self.networks, pyramid, self.work["net"], self._finding, self.timer)
 
     def vote(self, reader: int, findings: Iterable[np.void]) -> Iterator[np.void]:
         """The ballot after each further reading of one plate."""

@@ -87,7 +87,8 @@ class Recipe:
 
     def _train_svm(self, subjects: Subjects, rng: Random, effort: float) -> np.ndarray:
         studio = self.studio(subjects)
-        studio.real_share = 0.6
+        # Support vectors are few, and best spent on real glyphs as they are.
+        studio.real_share, studio.rewritten_share, studio.permuted_share = 0.6, 0, 0.6
         glyphs = collect_glyphs(Probe(), studio, rng, round(40000 * effort) + 300)
         return train_svms(*glyphs, self.seed, effort)[0]
 
@@ -123,11 +124,13 @@ class Recipe:
                     lures.append(Backdrop(backdrop.picture, (x / 256, y / 256), size / 256))
         return lures
 
-    def write(self, out: Path, networks: np.ndarray | None) -> None:
+    def write(self, out: Path, subjects: Subjects, networks: np.ndarray | None) -> None:
         """Calibrates the readers that the models allow, and saves everything."""
         parts = {"detector": self.detector, "svm": self.svm} | ({} if networks is None else {"networks": networks})
         readers = [SVM] if networks is None else [SVM, NET, FUSED]
-        studio = self.studio(self.subjects, self.find_lures(self.detector), held_out=True)
+        studio = self.studio(subjects, self.find_lures(self.detector), held_out=True)
+        studio.rewritten_share = studio.permuted_share = 0  # texts as they come to a gate
+        studio.free_share = 0.1
         parts["calibration"] = calibrate(Probe(**parts), readers, studio, self.held_out, Random(self.seed), self.effort)
         for name, part in parts.items():
             store.save(out, name, part)

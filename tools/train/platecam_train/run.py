@@ -45,12 +45,13 @@ def train(
         except store.ModelError as error:
             raise PlatecamError(str(error)) from None
     if reader == "svm":
-        Recipe(pictures, fonts, work, seed, effort).write(out, None)
+        classic = Recipe(pictures, fonts, work, seed, effort)
+        classic.write(out, classic.subjects, None)
         return f"Trained the models for --reader svm. {advice}"
     from platecam_train.nets.recipe import NetworkRecipe
 
     recipe = NetworkRecipe(pictures, fonts, work, seed, effort)
-    recipe.write(out, recipe.networks())
+    recipe.write(out, recipe.all_subjects, recipe.networks())
     return f"Trained all models. {advice}"
 
 

@@ -1,5 +1,6 @@
 """Labelled glyphs: what the shipped segmenter cuts out of plates whose characters' places are known."""
 
+from collections.abc import Iterator
 from random import Random
 
 import numpy as np
@@ -11,7 +12,6 @@ from platecam_models.formats import ALPHABET
 from platecam_train.geometry import pyramid_of, shake, to_quad, within
 from platecam_train.probe import Probe
 from platecam_train.studio import Studio, Take
-from platecam_train.synth.h264 import spoil_with_h264
 from platecam_train.synth.subject import bounds
 
 NO_CHARACTER = len(ALPHABET)
@@ -21,6 +21,7 @@ _ROOM = 2.0, 0.6
 def collect_glyphs(probe: Probe, studio: Studio, rng: Random, plates: int) -> tuple[np.ndarray, np.ndarray]:
     """(n, 64) glyphs and their classes, with NO_CHARACTER for halves, pairs, seals, bands and clutter."""
     work, glyphs, labels = probe.work["svm"], [], []
+    takes = (take for take in _takes(studio, rng) if take.subject.exact)
     for _ in tqdm(range(plates), "glyphs"):
         if rng.random() < 0.07:
             picture, size_px = studio.decoy(rng, _ROOM, lettering=False)
@@ -31,15 +32,18 @@ def collect_glyphs(probe: Probe, studio: Studio, rng: Random, plates: int) -> tu
             count, _ = segment(pyramid, row, rng.random() < 0.5, work, probe.timer)
             classes = np.full(count, NO_CHARACTER)
         else:
-            while not (subject := studio.subject(rng)).exact:
-                pass
-            take = studio.take(subject, rng, _ROOM, size_px=50 * 2.4 ** rng.random(), severity=0.65, turn=0.7)
-            if rng.random() < 0.3:
-                spoil_with_h264([take.shot.picture], rng)
-            count, classes = _segment_plate(probe, take, rng)
+            count, classes = _segment_plate(probe, next(takes), rng)
         glyphs.append(work["glyphs"][:count][classes >= 0])
         labels.append(classes[classes >= 0])
     return np.vstack(glyphs), np.concatenate(labels)
+
+
+def _takes(studio: Studio, rng: Random) -> Iterator[Take]:
+    while True:
+        for _ in range(24):
+            size_px = 50 * 2.4 ** rng.random()
+            yield studio.take(studio.subject(rng), rng, _ROOM, size_px=size_px, severity=0.65, turn=0.7)
+        yield from studio.filmed(rng, _ROOM, 6, 2)
 
 
 def _segment_plate(probe: Probe, take: Take, rng: Random) -> tuple[int, np.ndarray]:

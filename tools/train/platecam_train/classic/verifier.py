@@ -12,7 +12,7 @@ from platecam.engine.search import CASCADE_SHARE
 from platecam_kernels.quads import centre, row_size, typical_row
 from platecam_models import layout
 from platecam_train.classic.windows import plateless_pictures
-from platecam_train.geometry import middle_row, pyramid_of, shake, to_points, to_quad
+from platecam_train.geometry import ROW_ASPECT, middle_row, pyramid_of, shake, to_points, to_quad
 from platecam_train.probe import Probe
 from platecam_train.studio import Studio
 
@@ -62,7 +62,7 @@ def train_wholeness(probe: Probe, studio: Studio, rng: Random, effort: float) ->
         kind = rng.random()
         if kind < 0.3:
             picture, size_px = studio.decoy(rng, _ROOM)
-            quad, char_px, is_whole = to_points(middle_row(picture, size_px)), size_px / 5.5, False
+            quad, char_px, is_whole = to_points(middle_row(picture, size_px)), size_px / ROW_ASPECT, False
         else:
             take = studio.take(studio.subject(rng), rng, _ROOM, hidden=kind < 0.45, severity=0.8)
             one_row = take.rows == 2 and rng.random() < 0.4

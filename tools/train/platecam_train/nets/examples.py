@@ -1,6 +1,5 @@
 """What both networks' batches are made from."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
@@ -9,24 +8,24 @@ import numpy as np
 
 from platecam_train.studio import Studio, Take
 from platecam_train.synth import camera
-from platecam_train.synth.h264 import spoil_with_h264
-from platecam_train.synth.subject import Subject, corners
+from platecam_train.synth.subject import corners
 
 BATCH = 96
+_MARGINS = (
+    (-1, -0.15, 1),
+    (-1, -0.05, 0.6),
+    (1, -0.18, 0.7),
+    (1, -0.03, 0.6),
+)  # in character heights, clockwise from left
 
 
-def compress_some(pictures: Sequence[np.ndarray], rng: Random) -> None:
-    """Sends the darkest quarter of a batch through H.264."""
-    spoil_with_h264(sorted(pictures, key=lambda picture: picture[::4, ::4].mean())[: len(pictures) // 4 + 1], rng)
-
-
-def tight_crop(studio: Studio, subject: Subject, rng: Random) -> Take:
-    take = studio.take(subject, rng, (2.2, 1.05), severity=0.6, turn=0.3)
-    height = subject.cells[0, 3] - subject.cells[0, 1]
-    margins = np.array(
-        [-rng.uniform(-0.05, 1), -rng.uniform(0.05, 0.6), rng.uniform(-0.12, 0.7), rng.uniform(0.05, 0.6)]
-    )
-    outline = take.shot.project(corners(subject.block + height * margins))
+def tight_crop(studio: Studio, rng: Random) -> Take:
+    """The plate and little else, at times with the edge of a character cut off."""
+    subject = studio.subject(rng, two_row_share=0.5)
+    take = studio.take(subject, rng, (1.6, 0.7), severity=0.5, turn=0.3, size_px=rng.uniform(50, 110))
+    loose = rng.choice([0.3, 1])
+    margins = [sign * rng.uniform(least, most * loose) for sign, least, most in _MARGINS]
+    outline = take.shot.project(corners(subject.block + subject.char_height * np.array(margins)))
     x, y, w, h = cv2.boundingRect(outline.clip(0))
     homography = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ take.shot.homography
     return replace(take, shot=camera.Shot(take.shot.picture[y : y + h, x : x + w].copy(), homography))

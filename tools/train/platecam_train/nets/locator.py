@@ -7,8 +7,8 @@ from torch import Tensor
 
 from platecam_kernels import views
 from platecam_kernels.quads import Quad, centre, row_size, typical_row, whole_picture
-from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some, tight_crop
+from platecam_train.geometry import ROW_ASPECT, middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
+from platecam_train.nets.examples import BATCH, tight_crop
 from platecam_train.nets.network import Shape
 from platecam_train.nets.reader import known_loss
 from platecam_train.studio import Studio
@@ -28,17 +28,15 @@ SHAPES = (
 )
 _ROOM = 2.2, 1.05
 _PICTURES, _LOOKS = BATCH // 2, 4
-_DECOYS, _HIDDEN, _CROPS = 11, 4, 3
+_DECOYS, _HIDDEN, _CROPS, _FILMED = 10, 4, 7, 3
 
 
 def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
     """Each picture is seen twice as the detector frames it, and twice as the locator's own first answer would."""
-    subjects = [studio.subject(rng) for _ in range(_PICTURES - _DECOYS)]
-    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects[_CROPS:])]
+    takes = [tight_crop(studio, rng) for _ in range(_CROPS)] + studio.filmed(rng, _ROOM, _FILMED, 2)
+    stills = _PICTURES - _DECOYS - len(takes)
+    takes += [studio.take(studio.subject(rng), rng, _ROOM, hidden=i < _HIDDEN) for i in range(stills)]
     decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
-    compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
-    first_crop = len(takes)
-    takes += [tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
 
     pixels = np.empty((_PICTURES, _LOOKS, *INPUT), np.uint8)
     kinds = np.full((_PICTURES, _LOOKS, views.CORNERS), UNKNOWN, np.float32)
@@ -51,7 +49,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
             if rng.random() < 0.12:
                 start = stretch_of(start, rng)
             quad = to_quad(shake(start, take.char_px, rng, 2.0)) if look % 2 else _as_detected(start, rng)
-            if i >= first_crop and look == 0:
+            if i < _CROPS and look == 0:
                 quad, rows = whole_picture(*take.shot.picture.shape[::-1])
             view = views.locator_view(pyramid, quad, rows, pixels[i, look].ravel())
             places[i, look] = (within(view, truth).ravel() - 0.5) * views.CORNER_UNITS
@@ -59,7 +57,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
     for i, (picture, size_px) in enumerate(decoys, len(takes)):
         pyramid, row = pyramid_of(picture), to_points(middle_row(picture, size_px))
         for look in range(_LOOKS):
-            quad = to_quad(shake(row, size_px / 5.5, rng, 3.0)) if look % 2 else _as_detected(row, rng)
+            quad = to_quad(shake(row, size_px / ROW_ASPECT, rng, 3.0)) if look % 2 else _as_detected(row, rng)
             views.locator_view(pyramid, quad, 1 + (look % 2 and rng.random() < 0.15), pixels[i, look].ravel())
         kinds[i, :, views.IS_PLATE] = 0
     arrays: dict[str, np.ndarray] = {"pixels": pixels, "kinds": kinds, "places": places}

@@ -10,8 +10,17 @@ from torch.nn import functional
 from platecam_kernels import views
 from platecam_kernels.views import BLANK, READER_COLUMNS
 from platecam_models.formats import ALPHABET
-from platecam_train.geometry import middle_row, pyramid_of, shake, stretch_of, to_points, to_quad, within
-from platecam_train.nets.examples import BATCH, compress_some, tight_crop
+from platecam_train.geometry import (
+    ROW_ASPECT,
+    columns_of,
+    middle_row,
+    pyramid_of,
+    shake,
+    stretch_of,
+    to_points,
+    to_quad,
+)
+from platecam_train.nets.examples import BATCH, tight_crop
 from platecam_train.nets.network import Shape
 from platecam_train.studio import Studio, Take
 from platecam_train.synth.subject import UNKNOWN
@@ -29,7 +38,7 @@ SHAPES = (
     Shape(views.READER_OUTPUTS, (1, 1), (1, 1), (0, 0)),
 )
 _ROOM = 1.45, 0.42
-_DECOYS, _HIDDEN, _CROPS = 7, 5, 8
+_DECOYS, _HIDDEN, _CROPS, _FILMED, _FRAMES = 6, 5, 5, 14, 3
 _LONGEST = 12
 
 
@@ -43,16 +52,15 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
         "kind": np.full((BATCH, 2), UNKNOWN, np.float32),  # plate, hidden
     }
     batch["allowed"][..., BLANK] = True
-    subjects = [studio.subject(rng) for _ in range(BATCH - _DECOYS)]
-    takes = [studio.take(subject, rng, _ROOM, hidden=i < _HIDDEN) for i, subject in enumerate(subjects[_CROPS:])]
-    takes += [tight_crop(studio, subject, rng) for subject in subjects[:_CROPS]]
+    takes = studio.filmed(rng, _ROOM, _FILMED, _FRAMES) + [tight_crop(studio, rng) for _ in range(_CROPS)]
+    stills = BATCH - _DECOYS - len(takes)
+    takes += [studio.take(studio.subject(rng), rng, _ROOM, hidden=i < _HIDDEN, severity=0.9) for i in range(stills)]
     decoys = [studio.decoy(rng, _ROOM) for _ in range(_DECOYS)]
-    compress_some([take.shot.picture for take in takes] + [picture for picture, _ in decoys], rng)
     for i, take in enumerate(takes):
         _add_plate(take, rng, {name: array[i : i + 1] for name, array in batch.items()})
     for i, (picture, size_px) in enumerate(decoys, len(takes)):
         row = to_points(middle_row(picture, size_px))
-        quad, inverted = to_quad(shake(row, size_px / 5.5, rng)), rng.random() < 0.4
+        quad, inverted = to_quad(shake(row, size_px / ROW_ASPECT, rng)), rng.random() < 0.4
         views.reader_view(pyramid_of(picture), quad, 1 + (rng.random() < 0.1), inverted, batch["pixels"][i].ravel())
         batch["kind"][i, 0] = 0
     return batch
@@ -60,7 +68,7 @@ def make_batch(studio: Studio, rng: Random) -> dict[str, np.ndarray]:
 
 def _add_plate(take: Take, rng: Random, example: dict[str, np.ndarray]) -> None:
     subject, rows = take.subject, take.rows
-    quad = to_quad(shake(take.quad, take.char_px, rng, 1 if rows == 1 else 0.8))
+    quad = to_quad(shake(take.quad, take.char_px, rng, 0.85))
     if rows == 1 and len(subject.text) > 5 and rng.random() < 0.03:  # characters run on past the view
         quad = to_quad(stretch_of(stretch_of(take.quad, rng) if rng.random() < 0.3 else take.quad, rng))
         views.reader_view(pyramid_of(take.shot.picture), quad, 1, subject.inverted, example["pixels"].ravel())
@@ -71,9 +79,7 @@ def _add_plate(take: Take, rng: Random, example: dict[str, np.ndarray]) -> None:
     example["kind"][0] = UNKNOWN if take.hidden else 1, take.hidden
     if take.hidden or len(subject.text) > _LONGEST:
         return
-    centres = take.shot.project((subject.cells[:, :2] + subject.cells[:, 2:]) / 2)
-    across = [within(views.reader_row(quad, rows, r), centres[row])[:, 0] + r for r, row in enumerate(subject.rows)]
-    columns = (np.concatenate(across) * READER_COLUMNS / rows).tolist()
+    columns = columns_of(subject, quad, take.shot.project(subject.centres)).tolist()
     if min(columns) < 0.3 or max(columns) > READER_COLUMNS - 0.3:
         return
     example["length"][0] = len(columns)

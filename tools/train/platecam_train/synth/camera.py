@@ -84,7 +84,19 @@ def crop_backdrop(backdrop: Backdrop, plate_px: float, size: tuple[int, int]) ->
 
 
 def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 1.0) -> np.ndarray:
-    """Spoils the picture, in proportion to its characters' height so that they mostly stay legible."""
+    """The picture as a still camera gives it."""
+    light = through_lens(picture, char_px, rng, severity)
+    gain = rng.uniform(0.18, 0.6) if rng.random() < 0.45 * severity else rng.uniform(0.6, 1.1)
+    grain, floor = rng.uniform(0, 1) ** 1.5 * severity * (3 + 8 * gain), rng.uniform(0, 70) * max(0, 1 - gain)
+    picture = cv2.addWeighted(light, gain, noise(rng, *light.shape[::-1]), grain, floor, dtype=cv2.CV_8U)
+    if rng.random() < 0.5:
+        quality = rng.randint(round(80 - 50 * severity), 92)
+        picture = cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 0)
+    return picture
+
+
+def through_lens(picture: np.ndarray, char_px: float, rng: Random, severity: float) -> np.ndarray:
+    """Dirt, bad light and blur, in proportion to the characters' height so that they mostly stay legible."""
     height, width = picture.shape
     light = picture.astype(np.float32)
     if rng.random() < 0.5 * severity:  # dirt and uneven light
@@ -102,14 +114,7 @@ def degrade(picture: np.ndarray, char_px: float, rng: Random, severity: float = 
         light = cv2.addWeighted(light, 2, cv2.GaussianBlur(light, (0, 0), 1.2), -1, 0)
     if rng.random() < 0.08 * severity:  # a reflective plate under infrared light burns out and eats the strokes
         light = np.minimum(light * rng.uniform(1.2, 2.1), 255)
-    gain = rng.uniform(0.18, 0.6) if rng.random() < 0.45 * severity else rng.uniform(0.6, 1.1)
-    noise = rng.uniform(0, 1) ** 1.5 * severity * (3 + 8 * gain)
-    light = cv2.addWeighted(light, gain, _noise(rng, width, height), noise, rng.uniform(0, 70) * max(0, 1 - gain))
-    picture = np.clip(light, 0, 255, out=light).astype(np.uint8)
-    if rng.random() < 0.5:
-        quality = rng.randint(round(80 - 50 * severity), 92)
-        picture = cv2.imdecode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 0)
-    return picture
+    return light.clip(0, 255, out=light).astype(np.uint8)
 
 
 def _shadow(width: int, height: int, char_px: float, rng: Random) -> np.ndarray:
@@ -147,7 +152,7 @@ def _noise_field() -> np.ndarray:
     return np.random.default_rng(0).standard_normal((1024, 1024), np.float32)
 
 
-def _noise(rng: Random, width: int, height: int) -> np.ndarray:
+def noise(rng: Random, width: int, height: int) -> np.ndarray:
     if max(width, height) > 1024:
         return np.random.default_rng(rng.getrandbits(32)).standard_normal((height, width), np.float32)
     x, y = int(rng.random() * (1025 - width)), int(rng.random() * (1025 - height))
@@ -155,4 +160,4 @@ def _noise(rng: Random, width: int, height: int) -> np.ndarray:
 
 
 def _clouds(rng: Random, grain_px: float, width: int, height: int) -> np.ndarray:
-    return cv2.resize(_noise(rng, int(width / grain_px) + 2, int(height / grain_px) + 2), (width, height))
+    return cv2.resize(noise(rng, int(width / grain_px) + 2, int(height / grain_px) + 2), (width, height))

@@ -33,7 +33,7 @@ def render_plate(
     rows = _set_rows(_split(text, rng) if two_rows else [text], face, rng, tall)
     text_width = max(row.ink.shape[1] for row in rows)
     band = rng.randint(14, 21) if rng.random() < (0.15 if tall else 0.75) else 0
-    right_band = band if rng.random() < 0.3 else 0
+    right_band = band if rng.random() < 0.35 else 0
     slack = 0 if two_rows or tall or rng.random() < 0.4 else max(0, _ROW_WIDTH - 10 - right_band - text_width) // 2
     side = rng.randint(2, 8) + slack
     above, below = (rng.randint(12, 24), rng.randint(6, 18)) if tall else (rng.randint(7, 9), rng.randint(5, 9))
@@ -44,10 +44,16 @@ def render_plate(
     height = above + len(rows) * (GLYPH_HEIGHT + leading) - leading + below
 
     ink = np.zeros((height, width), np.uint8)
-    cells, top = [], above
+    cells: list[tuple[int, int, int, int]] = []
+    top = above
     for row in rows:
         spare = text_width - row.ink.shape[1]
-        x = left + side + (min(spare, (spare + band) // 2) if band_beside_top_row else spare // 2)
+        inset = spare // 2 if rng.random() < 0.7 else rng.choice([0, spare])
+        x = left + side + (min(spare, max(band, inset + band // 2)) if band_beside_top_row else inset)
+        if not cells and spare > 44 and rng.random() < 0.4:  # emblems beside a short upper row
+            ends = [width - right_band - side - 20] * (inset < spare - 22) + [left + side] * (inset > 22 + band - left)
+            for end in ends:
+                _draw_separator(ink[top:, end:], "*", rng)
         _stamp(ink, row.ink, x, top - _HEADROOM)
         cells += [(x + start, top, x + stop, top + GLYPH_HEIGHT) for start, stop in row.spans]
         top += GLYPH_HEIGHT + leading
@@ -102,7 +108,7 @@ def _split(text: str, rng: Random) -> list[str]:
 
 def _set_rows(texts: list[str], face: Typeface, rng: Random, tall: bool) -> list[_Row]:
     natural = face["H"][0].shape[1]
-    wanted = rng.uniform(12, 20) if tall else rng.uniform(14.5, 22)
+    wanted = rng.uniform(12, 20) if tall else rng.uniform(13.5, 22)
     spacing = rng.uniform(1.5, 6.5)
     longest = max(len(text) for text in texts)
     squeeze = min(1.0, (_ROW_WIDTH + 10) / (longest * (wanted + spacing)))
@@ -184,8 +190,8 @@ def _draw_furniture(ink: np.ndarray, rng: Random, band: int, right_band: int, ba
             ink[:band_height, x : x + size] = tone // 4 if pale else tone
             cv2.circle(ink, (x + size // 2, band_height // 3), size // 3, rng.randint(20, tone), rng.choice([1, 1, -1]))
             cv2.putText(ink, label, (x + size // 2 - 4 * len(label), band_height - 6), 0, 0.42, 255 * pale, 1 + pale)
-    if right_band > 4 and rng.random() < 0.7:  # a region's emblem
-        emblem = np.frombuffer(rng.randbytes(16), np.uint8).reshape(4, 4) // rng.randint(1, 3)
+    if right_band > 4 and rng.random() < 0.7:  # a region's emblem, blotchy or striped
+        emblem = np.frombuffer(rng.randbytes(16), np.uint8).reshape(4, 4)[:, : rng.choice([1, 4])] // rng.randint(1, 2)
         ink[4 : height // 2, width - right_band + 2 : width - 2] = cv2.resize(emblem, (right_band - 4, height // 2 - 4))
     if rng.random() < 0.7:
         inset = rng.randint(0, 2)

@@ -25,6 +25,14 @@ class Subject:
         return bounds(self.cells)
 
     @property
+    def centres(self) -> np.ndarray:
+        return (self.cells[:, :2] + self.cells[:, 2:]) / 2
+
+    @property
+    def char_height(self) -> float:
+        return float(self.cells[0, 3] - self.cells[0, 1])
+
+    @property
     def rows(self) -> list[slice]:
         return [slice(0, self.top_row), slice(self.top_row, None)] if self.top_row else [slice(0, None)]
 

@@ -1,6 +1,5 @@
-"""Sources of glyph shapes: our stroke family, font files, and glyphs cut from real plates."""
+"""Sources of glyph shapes: our stroke family, and font files."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from random import Random
 
@@ -18,32 +17,23 @@ def stroke_typeface(rng: Random) -> Typeface:
 
 
 def font_typefaces(path: Path) -> list[Typeface]:
-    """The font as it is, and a little bolder."""
+    """The font as it is, and a little thinner and bolder."""
     from PIL import Image, ImageDraw, ImageFont
 
     font = ImageFont.truetype(str(path), 160)
     _, top, _, bottom = font.getbbox("H")
     faces = []
-    for bolder in (0, 2):
+    for bolder in (-2, 0, 2):
         face = {}
         for character in strokes.CHARACTERS:
             canvas = Image.new("L", (320, 260))
-            ImageDraw.Draw(canvas).text((40, 20), character, 255, font, stroke_width=bolder)
+            ImageDraw.Draw(canvas).text((40, 20), character, 255, font, stroke_width=max(bolder, 0))
+            ink = cv2.erode(np.asarray(canvas), np.ones((3, 3), np.uint8), iterations=max(-bolder, 0))
             _, own_top, _, own_bottom = font.getbbox(character)
             rows = slice(int(20 + min(top, own_top) - bolder), int(20 + max(bottom, own_bottom) + bolder))
-            face[character] = [_fit(np.asarray(canvas)[rows])]
+            face[character] = [_fit(ink[rows])]
         faces.append(face)
     return faces
-
-
-def real_typeface(glyphs: Iterable[tuple[str, np.ndarray]], fallback: Typeface) -> Typeface:
-    """Glyphs from many plates in one face; `fallback` supplies the characters that none of them has."""
-    face: Typeface = {}
-    for character, ink in glyphs:
-        face.setdefault(character, []).append(ink)
-    if "0" in face:
-        face["O"] = face["0"]
-    return fallback | face
 
 
 def _fit(ink: np.ndarray) -> np.ndarray:
