@@ -12,7 +12,8 @@ from platecam_kernels.glyphs import GLYPH_SIZE
 from platecam_kernels.jit import I16, I32, U8, Record, kernel
 from platecam_kernels.simd import load, store, zeros
 
-_EXP_STEPS = 256
+_EXP_BITS = 9
+_EXP_STEPS = 1 << _EXP_BITS
 _EXP_Q15 = np.rint(2**15 * np.exp(-(np.arange(10 * _EXP_STEPS) + 0.5) / _EXP_STEPS)).astype(np.uint16)
 _EXP_Q15[-1] = 0
 _EXP_END = len(_EXP_Q15) - 1
@@ -34,11 +35,11 @@ def distances(model: Record, glyph: U8, first: int, end: int, squares: I32) -> N
 
 @kernel
 def decide(model: Record, index: int, squares: I32) -> int:
-    """A node's decision value as a logit in Q8, above 0 for its first branch. Each kernel value is within 0.2%."""
+    """A node's decision value as a logit in Q8, above 0 for its first branch. Each kernel value is within 0.1%."""
     node = model.nodes[index]
     gamma_q32, total = wide(node.gamma_q32), 0
     for term in range(node.first_term, node.end_term):
-        step = min(squares[model.term_vectors[at(term)]] * gamma_q32 >> 24, _EXP_END)
+        step = min(squares[model.term_vectors[at(term)]] * gamma_q32 >> 32 - _EXP_BITS, _EXP_END)
         total += wide(model.term_weights[at(term)]) * wide(_EXP_Q15[at(step)])
     return ((total >> 7) * node.scale_q24 >> 24) + node.bias_q8
 

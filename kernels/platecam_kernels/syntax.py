@@ -9,7 +9,7 @@ from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS
 _NEVER = 1 << 24
 MAX_SETS = 96
 MAX_MARGIN_Q8 = 20 * 256
-_GAP_LIMIT_Q8 = 512  # the most that one gap in the wrong place can cost a format
+_GAP_LIMIT_Q8 = 896  # the most that one gap in the wrong place can cost a format
 
 # `labels` has a class or ABSENT per slot; `margins_q8` what the best text that differs in that slot costs more.
 # `cost_q8` is what the characters cost, and `prior_q8` what the pattern does, with its gaps.

@@ -7,7 +7,7 @@ MAX_VECTORS, MAX_TERMS, MAX_NODES = 4608, 10240, 36
 MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 384 * 1024
 ACTIVATION_BYTES = 15 * 1024  # the largest padded input of any layer
 MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 96, 10
-CUES, VOTE_CUES = 24, 12
+CUES, VOTE_CUES = 24, 8
 
 
 def _record(**fields: object) -> np.dtype:

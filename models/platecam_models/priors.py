@@ -9,8 +9,8 @@ from platecam_models import formats
 from platecam_models.formats import ALPHABET, Pattern
 from platecam_models.layout import MAX_LENGTH
 
-_TRUST = 0.6  # higher: formats settle more doubtful characters, and bend more foreign plates
-_FORMAT_ODDS = 25  # of a plate following a format, against a free text of the same length
+_TRUST = 0.85  # higher: formats settle more doubtful characters, and bend more foreign plates
+_FORMAT_ODDS = 35  # of a plate following a format, against a free text of the same length
 _FREE_LENGTH_COSTS = {2: 3.0, 3: 2.0, 4: 1.0, 5: 0.3, 6: 0.0, 7: 0.0, 8: 0.0, 9: 1.0, MAX_LENGTH: 2.5}
 FREE = ""  # the country of the patterns that allow any text
 

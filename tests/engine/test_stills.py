@@ -53,6 +53,10 @@ def test_a_tight_crop_is_read(two_rows):
     assert [plate.text for plate in read(crop)] == ["ZG4736KT"]
 
 
+def test_a_picture_without_a_plate_is_not_taken_for_a_crop_of_one():
+    assert not any(read(LANE[:height]) for height in range(240, 288))
+
+
 @pytest.mark.parametrize("text", ["B MW 555", "BM W 555", "TÖL A 123"])
 def test_gaps_marks_and_country_come_with_the_text(text):
     (plate,) = read(scene(car(text.replace(" ", "*", 1)), scale=0.6))

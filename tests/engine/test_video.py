@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 
 from engine.scenes import LANE, car, scene, texts, watch
+from platecam.bench.scenes import queue
 from platecam.engine import Engine, Settings
 from platecam.engine.loop import MACS_PER_FRAME
 from platecam.engine.results import READERS
+from platecam_models.formats import fold
 from platecam_train.synth.clip import gate_clip
 
 every_reader = pytest.mark.parametrize("reader", READERS)
@@ -88,6 +90,28 @@ def test_a_still_lane_is_searched_only_now_and_then():
         engine.step(LANE, timed=True)
         searched += engine.stage_ns["cascade, static zone"] > 0
     assert 3 <= searched <= 5
+
+
+def test_a_crowd_of_plates_is_read_time_after_time():
+    crowd = queue(400, 8)
+    assert len(set(map(fold, texts(watch(crowd.frames())))) & set(map(fold, crowd.texts))) >= 30
+
+
+def test_a_lane_that_changes_all_over_is_searched_in_every_third_frame():
+    engine, searched = Engine(352, 288), 0
+    for index in range(90):
+        engine.step(LANE + np.uint8(index % 2 * 20 + index // 2), timed=True)
+        searched += engine.stage_ns["cascade, static zone"] > 0
+    assert 30 <= searched <= 34
+
+
+def test_a_near_view_outweighs_many_far_ones():
+    far, near = car("KR 4736T"), car("KR 4786T")
+    scales = np.linspace(0.3, 0.6, 40).tolist()
+    engine = Engine(352, 288)
+    for index, scale in enumerate(scales + scales[-1:] * 40):
+        tracks = engine.step(scene(far if index < 16 else near, scale=scale))
+    assert [track.plate.text for track in tracks] == ["KR4786T"]
 
 
 def test_the_networks_keep_to_their_allowance():

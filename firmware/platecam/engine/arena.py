@@ -21,7 +21,7 @@ STATE = np.dtype(
         ("finding", FINDING),
         ("settings", SETTINGS),
         ("allowed_macs", "i8"),
-        ("since_scan", "i4"),
+        ("until_scan", "i4"),
         ("until_rescan", "i4"),
         ("recogniser", RECOGNISER),  # scratch; the integral images lie over it, as searching ends before reading begins
     ],

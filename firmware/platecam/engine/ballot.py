@@ -4,8 +4,9 @@ import numpy as np
 
 from platecam.engine.recognise import Readers
 from platecam.engine.records import SVM
-from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, softplus_q8, weigh_q8
+from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, softplus_q8, weigh_q8, wide
 from platecam_kernels.jit import Record, inline, kernel
+from platecam_kernels.quads import load_quad, row_size
 from platecam_kernels.readings import READING
 from platecam_kernels.syntax import TEXT, decode, text_signature
 from platecam_kernels.voting import harden, merge, temper
@@ -13,8 +14,9 @@ from platecam_models.layout import VOTE_CUES
 
 _REMEMBERED = 16
 BALLOT = np.dtype(
-    [("signatures", "i8", (_REMEMBERED,)), ("right_q8", "i4", (_REMEMBERED,)), ("plate_q8", "i4", (_REMEMBERED,))]
-    + [(name, "i4") for name in ("votes", "agreeing", "logit_q8", "held_q8", "safe")]
+    [("signatures", "i8", (_REMEMBERED,))]
+    + [(name, "i4", (_REMEMBERED,)) for name in ("right_q8", "plate_q8", "share_q8")]
+    + [(name, "i4") for name in ("votes", "agreeing", "logit_q8", "held_q8", "size_q8", "safe")]
     + [("cues", "i4", (VOTE_CUES,)), ("tally", READING), ("text", TEXT)],
     align=True,
 )
@@ -24,8 +26,8 @@ _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain 
 SURE_Q8 = 1220  # no more frames are read at this confidence
 # Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
 # the second as agreeing votes come in.
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1150, 1150]), np.array([460, 660, 660])
-_PATIENCE = 5  # votes for the text, beyond those against it
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1150, 1150]), np.array([420, 540, 540])
+_PATIENCE = 8  # votes for the text, beyond those against it
 _CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
 
@@ -33,7 +35,7 @@ _NONE_Q8 = -8 * 256
 @kernel
 def clear(ballot: Record) -> None:
     ballot.votes = ballot.agreeing = ballot.held_q8 = ballot.safe = ballot.tally.count = ballot.text.length = 0
-    ballot.logit_q8 = _NONE_Q8
+    ballot.logit_q8, ballot.size_q8 = _NONE_Q8, 0
 
 
 @kernel
@@ -41,7 +43,10 @@ def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
     """The SVM reader's vote is one plain vote per position. The others add their costs, less so when in doubt."""
     if readers.choice == SVM and finding.logit_q8 < _DOUBTFUL_Q8:
         return
+    if readers.choice != SVM:
+        _supersede(ballot, row_size(load_quad(finding.quad)))
     latest = ballot.votes % _REMEMBERED
+    ballot.share_q8[latest] = 256
     ballot.signatures[latest] = text_signature(finding.text, finding.reading.count)
     ballot.right_q8[latest], ballot.plate_q8[latest] = finding.right_q8, finding.plate_q8
     ballot.votes = ballot.votes + 1 if ballot.votes < 1 << 30 else _REMEMBERED + 1
@@ -61,23 +66,36 @@ def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
 
 
 @inline
+def _supersede(ballot: Record, size_q8: int) -> None:
+    """The nearer view shows all that the earlier ones did: they fade with the sixth power of the plate's growth."""
+    if size_q8 > ballot.size_q8:
+        ratio_q8 = 256 * wide(ballot.size_q8) // size_q8
+        cube_q8 = ratio_q8 * ratio_q8 * ratio_q8 >> 16
+        share_q8 = max(cube_q8 * cube_q8 >> 8, 96)
+        temper(ballot.tally, share_q8, ballot.tally)
+        ballot.held_q8, ballot.size_q8 = ballot.held_q8 * share_q8 >> 8, size_q8
+        for i in range(_REMEMBERED):
+            ballot.share_q8[i] = max(ballot.share_q8[i] * share_q8 >> 8, 1)
+
+
+@inline
 def _judge(ballot: Record, readers: Readers) -> None:
     text, cues, votes = ballot.text, ballot.cues, min(ballot.votes, _REMEMBERED)
     winner = text_signature(text, ballot.tally.count) if text.length else -1
-    ballot.agreeing, best_q8, total_q8, plate_q8 = _support(ballot, winner)
+    ballot.agreeing, total_q8, mean_q8, plate_q8 = _support(ballot, winner)
     rival_q8 = 0
     for i in range(votes):
         if ballot.signatures[i] != winner:
-            rival_q8 = max(rival_q8, _support(ballot, ballot.signatures[i])[2])
+            rival_q8 = max(rival_q8, _support(ballot, ballot.signatures[i])[1])
     # No cue is a count of votes: only hard plates collect many, and one more that agrees must never count against it.
     cues[0] = 256
     cues[1] = min(text.margin_q8, 12 * 256)
     cues[2] = min(text.margin_q8, 5 * 256)
-    cues[3] = best_q8
-    cues[4] = total_q8 // max(ballot.agreeing, 1)
-    cues[5] = log_q8(256 + total_q8) - log_q8(256)
-    cues[6] = log_q8(256 + rival_q8) - log_q8(256)
-    cues[7] = max(text.prior_q8, -3 * 256)
+    cues[3] = mean_q8
+    cues[4] = log_q8(256 + total_q8) - log_q8(256)
+    cues[5] = log_q8(256 + rival_q8) - log_q8(256)
+    cues[6] = max(text.prior_q8, -3 * 256)
+    cues[7] = 256 * max(0, 7 - text.length)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
     lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE)
@@ -94,13 +112,14 @@ def close(ballot: Record, reader: int) -> None:
 
 @kernel
 def _support(ballot: Record, signature: int) -> tuple[int, int, int, int]:
-    """Of the recent readings with this text: their count, best logit, summed weight, and mean logit of a plate."""
-    count, best_q8, total_q8, plate_q8 = 0, _NONE_Q8, 0, 0
+    """Of the recent readings with this text: their count, summed and mean weight, and mean logit of a plate."""
+    count = shares_q8 = total_q16 = plate_q16 = 0
     for i in range(min(ballot.votes, _REMEMBERED)):
         if ballot.signatures[i] == signature:
-            count, best_q8 = count + 1, max(best_q8, ballot.right_q8[i])
-            total_q8, plate_q8 = total_q8 + softplus_q8(ballot.right_q8[i]), plate_q8 + ballot.plate_q8[i]
-    return count, best_q8, total_q8, plate_q8 // max(count, 1)
+            count, shares_q8 = count + 1, shares_q8 + ballot.share_q8[i]
+            total_q16 += softplus_q8(ballot.right_q8[i]) * ballot.share_q8[i]
+            plate_q16 += wide(ballot.plate_q8[i]) * ballot.share_q8[i]
+    return count, total_q16 >> 8, total_q16 // max(shares_q8, 1), plate_q16 // max(shares_q8, 1)
 
 
 @kernel

@@ -3,7 +3,8 @@
 import numpy as np
 
 from platecam.engine.arena import Buffers
-from platecam.engine.attention import last_call, most_worthy, read_track
+from platecam.engine.attention import last_call, most_worthy, newcomers, read_track
+from platecam.engine.findings import READER_PLATE
 from platecam.engine.recognise import Readers, is_whole, recognise
 from platecam.engine.records import (
     CHANGE,
@@ -27,12 +28,12 @@ from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typical_row, whole_picture
 
 _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
-_SCAN_FRAMES_WHEN_TRACKING = 3  # higher: less work, and a second car is noticed later
+# With a plate in view, or nearly all of the zone changing, as in rain. Higher: less work, and a car is noticed later.
+_SCAN_FRAMES_WHEN_BUSY = 3
 _READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
 _SETTLED_Q8 = np.array([512, 1024, 1024])  # per reader: a plate in a picture is read again until it is this confident
-_CROPPED_PLATE_Q8 = -1280  # a crop lacks the surroundings that tell a plate, but someone took it for one
-MACS_PER_FRAME = 3_000_000  # the networks' allowance; a quiet lane saves up for the next car
+MACS_PER_FRAME = 3_000_000  # the networks' allowance for each passing plate; a quiet lane saves up for the next car
 _SAVED_MACS = 100 * MACS_PER_FRAME
 
 
@@ -44,6 +45,11 @@ def _zone(settings: Record) -> Region:
         wide(settings.zone[2]),
         wide(settings.zone[3]),
     )
+
+
+@inline
+def _area(region: Region) -> int:
+    return (region[2] - region[0]) * (region[3] - region[1])
 
 
 @inline
@@ -60,10 +66,10 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     lap(timer, KALMAN)
 
     hits.count, region = 0, (0, 0, 0, 0)
-    state.since_scan, state.until_rescan = state.since_scan + 1, state.until_rescan - 1
-    if state.since_scan >= (_SCAN_FRAMES_WHEN_TRACKING if plates else 1):
-        state.since_scan = 0
+    state.until_scan, state.until_rescan = state.until_scan - 1, state.until_rescan - 1
+    if state.until_scan <= 0:
         region = take_changes(octave_image(pyramid, THUMBNAIL_OCTAVE), buffers.reference, zone)
+        state.until_scan = _SCAN_FRAMES_WHEN_BUSY if plates or 4 * _area(region) > 3 * _area(zone) else 1
     if state.until_rescan <= 0:
         state.until_rescan, region = _RESCAN_FRAMES, zone
     lap(timer, CHANGE)
@@ -76,13 +82,11 @@ def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, ou
     assign(tracks, hits, zone)
     lap(timer, KALMAN)
 
-    spent = state.finding.macs
-    state.allowed_macs = (
-        min(state.allowed_macs + MACS_PER_FRAME, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
-    )
+    spent, earned = state.finding.macs, MACS_PER_FRAME * max(1, newcomers(tracks))
+    state.allowed_macs = min(state.allowed_macs + earned, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
     for _ in range(_READS_PER_FRAME):
         left = state.allowed_macs - state.finding.macs
-        index = most_worthy(tracks, pyramid, plates, left < _SAVED_MACS * 9 // 10)
+        index = most_worthy(tracks, pyramid, plates, 256 * left // _SAVED_MACS)
         if index < 0 or left <= 0 or state.finding.macs - spent > _MACS_BEFORE_SECOND_READ:
             break
         read_track(readers, pyramid, tracks, index, state.finding, timer)
@@ -140,6 +144,12 @@ def _is_cropped(pyramid: Pyramid, finding: Record) -> bool:
     return _fills(pyramid, quad) and abs(2 * centre(quad)[1] - height_q8) < height_q8 // 3
 
 
+@inline
+def _is_fair(finding: Record) -> bool:
+    """A crop lacks the surroundings that tell a plate, so the reader's own opinion may make up for low confidence."""
+    return finding.logit_q8 + finding.cues[READER_PLATE] // 2 >= -128
+
+
 @kernel
 def _plate_at(output: Record, count: int, quad: Quad) -> int:
     for i in range(count):
@@ -156,7 +166,7 @@ def _add_plate(
     finding.followed = finding.inverted = 0
     found = recognise(readers, pyramid, quad, rows, finding, timer)
     cropped = found and _is_cropped(pyramid, finding)
-    is_plate = finding.plate_q8 >= (_CROPPED_PLATE_Q8 if cropped else _STILL_PLATE_Q8)
+    is_plate = _is_fair(finding) if cropped else finding.plate_q8 >= _STILL_PLATE_Q8
     if not (found and is_plate and (cropped or is_whole(pyramid, finding))):
         refusal, (x, y) = output.refusals[output.refused], centre(quad)
         refusal[0], refusal[1] = x >> 8, y >> 8

@@ -48,6 +48,7 @@ RECOGNISER = np.dtype(
 )
 _SVM_WEIGHT_Q8, _SVM_LIMIT_Q8 = 80, 384  # the tree's say against the network's: it settles only close calls
 _SHORTEST = 3
+_ILL_FITTING_Q8 = 160  # a format that costs more has a gap in the wrong place; only free texts prescribe no gaps
 _CLEARLY_A_PLATE_Q8 = 6 * 256
 # In character heights: wider than the gap after a district code, and than the gaps further on, so that no further
 # character can be out of view.
@@ -64,15 +65,23 @@ class Readers(NamedTuple):
 @kernel
 def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, timer: Timer) -> bool:
     """Fills `finding` from around `quad`. False if no text was found; finding.plate_q8 says whether it is a plate's."""
-    models, work = readers.models, readers.work
+    return find(readers, pyramid, quad, rows, finding, timer) and read_found(readers, pyramid, finding, timer)
+
+
+@kernel
+def find(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, timer: Timer) -> bool:
+    """The first half, and with the networks the far cheaper one: the text's outline, rows and polarity."""
     for i in range(CUES):
         finding.cues[i] = 0
     if readers.choice == SVM:
-        if not read_plate(models.svm, pyramid, text_row(quad, rows, 1), work.svm, finding, timer):
-            return False
-    else:
-        if not locate(readers.networks, pyramid, quad, rows, work.net, finding, timer):
-            return False
+        return read_plate(readers.models.svm, pyramid, text_row(quad, rows, 1), readers.work.svm, finding, timer)
+    return locate(readers.networks, pyramid, quad, rows, readers.work.net, finding, timer)
+
+
+@kernel
+def read_found(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
+    models, work = readers.models, readers.work
+    if readers.choice != SVM:
         read_located(readers.networks, pyramid, work.net, finding, timer)
         if present(finding.reading) < 2:
             return False
@@ -84,7 +93,7 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
     _note_cues(models, pyramid, work, finding)
     finding.plate_q8 = weigh_q8(models.calibration.plate_q12[readers.choice], finding.cues[:])
     # A word, a number, or a short text that may be the rest of a longer one, has to stand clearly on a whole plate.
-    unusual = finding.text.prior_q8 >= 0
+    unusual = models.formats.patterns[finding.text.pattern].gaps[1] == 0 or finding.text.prior_q8 > _ILL_FITTING_Q8
     if unusual and (finding.text.length <= 6 or not _mixes_letters_and_digits(finding)):
         finding.plate_q8 -= max(0, _CLEARLY_A_PLATE_Q8 - finding.plate_q8)
     finding.right_q8 = weigh_q8(models.calibration.right_q12[readers.choice], finding.cues[:])

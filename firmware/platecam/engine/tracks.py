@@ -22,6 +22,7 @@ TRACK = np.dtype(
 )
 TRACKS = np.dtype([("items", TRACK, (MAX_PLATES,)), ("last_id", "i4"), ("dropped", "i4")], align=True)
 _BRIDGED_FRAMES, _BRIDGED_UNREAD_FRAMES = 25, 3
+LONG_OVERDUE = -75  # the least `wait`
 _REFUSALS = 3  # after so many, a track is no longer searched for, only remembered
 
 
@@ -81,7 +82,7 @@ def advance(tracks: Record, width: int, height: int) -> int:
             track.age, track.unseen, track.wait = (
                 min(track.age + 1, 1 << 30),
                 track.unseen + 1,
-                max(track.wait - 1, -99),
+                max(track.wait - 1, LONG_OVERDUE),
             )
             x, y, size = place(track)
             inside = -size // 4 < x < (width << 8) + size // 4 and -size // 8 < y < (height << 8) + size // 8
@@ -114,7 +115,7 @@ def assign(tracks: Record, hits: Record, zone: Region) -> None:
             update(track.filter, measured)
             # Read it soon if it may be another car by now, or looks far better than when it was refused.
             if track.unseen > 3 if track.id else hit.score_q8 > track.score_q8 + 256:
-                track.wait, track.failures = 0, min(track.failures, 1)
+                track.wait, track.failures = LONG_OVERDUE if track.id else 0, min(track.failures, 1)
             track.unseen, track.score_q8 = 0, hit.score_q8 if track.id else max(track.score_q8, hit.score_q8)
         elif not taken and zone[0] <= hit.x_q8 >> 8 < zone[2] and zone[1] <= hit.y_q8 >> 8 < zone[3]:
             _begin(tracks, measured, hit.score_q8)
