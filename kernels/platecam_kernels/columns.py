@@ -6,6 +6,7 @@ from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle
 from platecam_kernels.views import BLANK, COVERED, GAP, MARK, ON_PLATE, READER_COLUMNS, READER_OUTPUTS
 
 _MARK_PRIOR_Q8 = 400  # takes out how rare marks were in training, so that 0 means that the picture does not tell
+_ZERO_PRIOR_Q8 = 256  # takes out how common class 0 was, being both 0 and O: the formats bring their own odds
 _FAINT_Q8 = 7 * 256  # a character this much less likely than a blank gets no slot
 
 
@@ -50,6 +51,7 @@ def _fill(out_q8: I32, first: int, end: int, previous: int, slot: Record) -> Non
             lead_q8 = out_q8[column * READER_OUTPUTS + label] - out_q8[column * READER_OUTPUTS + BLANK]
             total_q8, best_q8 = total_q8 + max(lead_q8, 0), max(best_q8, lead_q8)
         slot.costs_q8[label] = clamp(-(total_q8 if best_q8 > 0 else best_q8), -60 * 256, 60 * 256)
+    slot.costs_q8[0] += _ZERO_PRIOR_Q8
     slot.costs_q8[ABSENT] = 0
     settle(slot)
     twice_middle = first + end - 1

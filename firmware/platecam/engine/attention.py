@@ -6,6 +6,7 @@ from platecam.engine.records import MAX_PLATES, SVM, VOTE
 from platecam.engine.search import PROMISING_Q8
 from platecam.engine.timing import Timer, lap
 from platecam.engine.tracks import LONG_OVERDUE, outline, place
+from platecam_kernels.fixed import clamp
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import update
@@ -75,8 +76,19 @@ def _is_known(track: Record) -> bool:
 
 
 @inline
+def _frames_to_a_new_view(track: Record) -> int:
+    """The next frame of a video repeats this one's faults. Three on, or half a plate further, it tells more."""
+    return clamp(place(track)[2] // (2 * _speed_q8(track) + 1), 1, 3 if track.ballot.votes > 1 else 2)
+
+
+@inline
+def _speed_q8(track: Record) -> int:
+    return abs(track.filter.velocity_q8[0]) + abs(track.filter.velocity_q8[1])
+
+
+@inline
 def _is_moving(track: Record) -> bool:
-    return abs(track.filter.velocity_q8[0]) + abs(track.filter.velocity_q8[1]) > place(track)[2] >> 6
+    return _speed_q8(track) > place(track)[2] >> 6
 
 
 @kernel
@@ -124,9 +136,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     if whole and track.plate_q8 >= _LIKELY_Q8:
         cast_vote(ballot, finding, readers)
         known = _is_known(track) and finding.logit_q8 > 0
-        pause = (
-            1 if readers.choice == SVM or finding.logit_q8 > (256 if ballot.votes < 3 else 768) else 3
-        )  # a nearer view will be a better one
+        pause = 1 if readers.choice == SVM else _frames_to_a_new_view(track)
         track.wait = (
             _RECHECK_FRAMES if known else min(pause + ballot.votes // 12 + 3 * ballot.safe, _RECHECK_FRAMES // 2)
         )

@@ -26,8 +26,8 @@ _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain 
 SURE_Q8 = 1220  # no more frames are read at this confidence
 # Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
 # the second as agreeing votes come in.
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1150, 1150]), np.array([420, 540, 540])
-_PATIENCE = 8  # votes for the text, beyond those against it
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1200, 1200]), np.array([400, 480, 480])
+_PATIENCE = 12  # votes for the text, beyond those against it
 _CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
 

@@ -21,7 +21,7 @@ from platecam_train.probe import Probe
 from platecam_train.recipe import Recipe, Subjects, step
 
 _RENDERED_STEPS = {locator: 6000, reader: 9000}
-_STEPS = {locator: 44000, reader: 126000}
+_STEPS = {locator: 68000, reader: 126000}
 
 
 @dataclass
