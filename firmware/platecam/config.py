@@ -63,7 +63,7 @@ class Plates(Section, frozen=True):
 class Access(Section, frozen=True):
     allow: Path | None = None
     block: Path | None = None
-    open_confidence: Annotated[float, Meta(ge=0.5, le=1)] = 0.98  # lower: fewer drivers wait, more risk of a misread
+    open_confidence: Annotated[float, Meta(ge=0.5, le=1)] = 0.95  # lower: fewer drivers wait, more risk of a misread
     second_try_s: Seconds = 10.0  # backing up and returning sooner than this after a pulse is only manoeuvring
     parked_s: Seconds = 300.0  # a refused car that stands longer is not let in by a later change of list or hour
     restart_hold_s: Seconds = 30.0  # a grant this recent is not repeated after a restart

@@ -25,9 +25,9 @@ def test_without_a_list_there_is_no_gate_event():
 
 
 def test_opening_asks_for_more_confidence_than_reporting():
-    scene = Scene(ALLOW).show(ANNA.at(confidence=0.96), seconds=1)
+    scene = Scene(ALLOW).show(ANNA.at(confidence=0.93), seconds=1)
     assert scene.of("plate") and not scene.of("gate")
-    scene.show(ANNA.at(confidence=0.96), seconds=2).show(ANNA)
+    scene.show(ANNA.at(confidence=0.93), seconds=2).show(ANNA)
     assert scene.reasons == ["unsure", "allowed"]
 
 

@@ -95,8 +95,9 @@ def _is_moving(track: Record) -> bool:
 def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, finding: Record, timer: Timer) -> None:
     track = tracks.items[index]
     finding.followed, finding.inverted = track.id != 0, track.inverted
-    quad = outline(track) if track.id else typical_row(*place(track))
-    found = find(readers, pyramid, quad, track.rows, finding, timer)
+    afresh = track.id == 0 or (track.failures & 1 and track.unseen == 0)  # a wrong outline would repeat itself
+    quad = typical_row(*place(track)) if afresh else outline(track)
+    found = find(readers, pyramid, quad, 1 if afresh else track.rows, finding, timer)
     if found and track.id == 0 and readers.choice != SVM:  # spare the reader network where it cannot add a vote
         if _is_followed_already(tracks, index, finding):
             track.alive = 0
@@ -107,7 +108,8 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
     found = found and read_found(readers, pyramid, finding, timer)
     if found:  # a running mean, or a covered plate would pass on its luckiest frames
         track.plate_q8 = (max(track.plate_q8, -4 * 256) + finding.plate_q8) >> 1
-    if not found or finding.plate_q8 < 0:
+    garbled = track.ballot.agreeing >= 2 and finding.plate_q8 < _LIKELY_Q8
+    if not found or finding.plate_q8 < 0 or garbled:
         track.failures = min(track.failures + 1, 8)
         unlikely = track.id == 0 and track.score_q8 < 2 * PROMISING_Q8
         longest = 4 if track.id else 8 if _is_moving(track) and not unlikely else 64

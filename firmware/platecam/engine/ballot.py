@@ -26,8 +26,8 @@ _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain 
 SURE_Q8 = 1220  # no more frames are read at this confidence
 # Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
 # the second as agreeing votes come in.
-_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1200, 1200]), np.array([400, 480, 480])
-_PATIENCE = 12  # votes for the text, beyond those against it
+_SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1200, 1200]), np.array([500, 480, 480])
+_PATIENCE = np.array([5, 12, 12])  # votes for the text, beyond those against it
 _CONFIDENT_Q8 = 560
 _NONE_Q8 = -8 * 256
 
@@ -98,9 +98,9 @@ def _judge(ballot: Record, readers: Readers) -> None:
     cues[7] = 256 * max(0, 7 - text.length)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
-    lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE)
+    lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE[readers.choice])
     first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
-    needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE
+    needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE[readers.choice]
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
 
 
