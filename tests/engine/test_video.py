@@ -77,6 +77,19 @@ def test_a_car_that_takes_anothers_place_does_not_inherit_its_plate(reader):
 
 
 @every_reader
+def test_lettering_in_a_plates_place_does_not_keep_its_text(reader):
+    engine, bare = Engine(352, 288, Settings(reader)), scene(CAR)
+    bare[128:162, 110:242] = bare[126, 176]
+    cv2.putText(bare, "0800 44719", (120, 152), 0, 0.6, 255 * int(bare[126, 176] < 128), 2)
+    for _ in range(30):
+        tracks = engine.step(scene(CAR))
+    assert [track.safe for track in tracks] == [True]
+    for _ in range(60):
+        tracks = engine.step(bare)
+    assert not any(track.safe for track in tracks)
+
+
+@every_reader
 def test_lettering_and_a_clock_are_no_plates(reader):
     picture = scene(CAR, y=230)
     cv2.putText(picture, "0800 4471 920", (100, 110), 0, 0.7, 250, 2)

@@ -14,6 +14,7 @@ from platecam_kernels.quads import centre, load_quad, overlap, padded, part, sto
 
 _FIRST_FRAMES, _LAST_FRAMES, _PASS_FRAMES = 5, 4, 75
 _LIKELY_Q8 = 384
+_MOST_FAILURES = 8
 _RECHECK_FRAMES = 20  # a plate that is known is read this often, in case another car has taken its place
 
 
@@ -29,7 +30,7 @@ def most_worthy(tracks: Record, pyramid: Pyramid, plates: int, savings_q8: int) 
     for i in range(MAX_PLATES):
         track = tracks.items[i]
         due = track.wait <= 0 and (track.unseen == 0 or (track.id and track.unseen % 3 == 2))
-        adrift = track.id and track.unseen == 1 and track.age < _FIRST_FRAMES  # its speed is not known yet
+        adrift = track.id and track.unseen == 1 and track.age < _FIRST_FRAMES and not track.failures  # speed unknown
         if track.alive and (due or adrift):
             claim = -256 * track.wait + min(track.score_q8, 1024) + (1024 if track.id else -256 * track.failures)
             quad = outline(track) if track.id else part(outline(track), 800, 0, 3296, 4096)  # of unknown length
@@ -110,10 +111,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         track.plate_q8 = (max(track.plate_q8, -4 * 256) + finding.plate_q8) >> 1
     garbled = track.ballot.agreeing >= 2 and finding.plate_q8 < _LIKELY_Q8
     if not found or finding.plate_q8 < 0 or garbled:
-        track.failures = min(track.failures + 1, 8)
-        unlikely = track.id == 0 and track.score_q8 < 2 * PROMISING_Q8
-        longest = 4 if track.id else 8 if _is_moving(track) and not unlikely else 64
-        track.wait = min(1 << track.failures - 1 + 3 * unlikely, longest)
+        _put_off(track)
         return
     if _is_followed_already(tracks, index, finding):
         track.alive = 0
@@ -145,6 +143,16 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         if known and _is_moving(track):  # no other car can slip into a moving one's place unnoticed
             track.wait *= 2
     lap(timer, VOTE)
+
+
+@inline
+def _put_off(track: Record) -> None:
+    """After a failed reading. A plate that cannot be read for a second is ended, or it might lend its text."""
+    track.failures = min(track.failures + 1, _MOST_FAILURES)
+    unlikely = track.id == 0 and track.score_q8 < 2 * PROMISING_Q8
+    longest = 4 if track.id else 8 if _is_moving(track) and not unlikely else 64
+    track.wait = min(1 << track.failures - 1 + 3 * unlikely, longest)
+    track.alive = track.id == 0 or track.failures < _MOST_FAILURES
 
 
 @inline

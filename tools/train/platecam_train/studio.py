@@ -86,10 +86,8 @@ class Studio:
     def subject(self, rng: Random, two_row_share: float = 0.13) -> Subject:
         two_rows = rng.random() < two_row_share
         if self.real and rng.random() < self.real_share:
-            subject, change = (
-                rng.choice(self._real_two_rows if self._real_two_rows and two_rows else self.real),
-                rng.random(),
-            )
+            subject = rng.choice(self._real_two_rows if self._real_two_rows and two_rows else self.real)
+            change = rng.random()
             if subject.exact and change < self.rewritten_share and subject.char_height >= 16:
                 subject = real.rewrite(subject, self.face(rng), rng)
             elif subject.exact and change < self.rewritten_share + self.permuted_share:

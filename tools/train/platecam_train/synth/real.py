@@ -16,6 +16,7 @@ from platecam_train.synth.typefaces import GLYPH_HEIGHT, Typeface
 Glyphs = dict[str, np.ndarray]
 _NARROW = "1I"
 _CLEAN_HEIGHT_PX = 19  # smaller characters are too blurred to be cut out
+_MOST_PLATES = 5000  # each is compared with every other
 _KIN = 4  # plates from which a face takes each character
 
 
@@ -74,6 +75,7 @@ def kindred_typefaces(subjects: Sequence[Subject], fallback: Typeface) -> list[T
 
     `fallback` supplies the characters that no plate has.
     """
+    subjects = subjects[:: len(subjects) // _MOST_PLATES + 1]
     plates = _evenly_wide([glyphs for subject in subjects if len(glyphs := _cut_glyphs(subject)) >= 4])
     holders: dict[str, list[int]] = defaultdict(list)
     for index, glyphs in enumerate(plates):
