@@ -4,9 +4,10 @@ from functools import lru_cache
 
 from platecam_models.formats import fold
 
-plate_key = fold  # texts with one key may be the same plate
+plate_key = lru_cache(maxsize=256)(fold)  # texts with one key may be the same plate
 
 
+@lru_cache(maxsize=1024)
 def part_of(key: str, whole: str) -> bool:
     """Whether a key could be what is left to read of a longer plate."""
     spare = len(whole) - len(key)

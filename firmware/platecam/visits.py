@@ -107,12 +107,11 @@ class Visits:
     def _is_fragment(self, track: Track, frame: Frame) -> bool:
         """Whether the track shows only part of a plate that is known to stand there."""
         assert track.plate
+        key = plate_key(track.plate.text)
         return any(
-            visit.stand
-            and shift(visit.stand.pin.box, track.box) < SAME_PLACE
-            and part_of(plate_key(track.plate.text), plate_key(visit.plate.text))
-            and visit.has_not_moved(frame.luma, frame.at)
+            shift(visit.stand.pin.box, track.box) < SAME_PLACE and visit.has_not_moved(frame.luma, frame.at)
             for visit in self.open
+            if visit.stand and part_of(key, plate_key(visit.plate.text))
         )
 
     def _assign(
