@@ -139,3 +139,9 @@ def overlap(a: Quad, b: Quad) -> bool:
         if left <= x <= right and top <= y <= bottom:
             return True
     return False
+
+
+@kernel
+def is_small_print(quad: Quad, plate: Quad, rows: int) -> bool:
+    """Whether `quad` is far smaller than the plate and on its rim or holder, as a dealer's name is."""
+    return 2 * row_size(quad) < row_size(plate) and overlap(padded(plate, rows, 4, 16), quad)

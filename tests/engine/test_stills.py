@@ -63,6 +63,13 @@ def test_gaps_marks_and_country_come_with_the_text(text):
     assert (plate.spaced, plate.country) == (text, "DE")
 
 
+def test_a_dealers_name_on_the_holder_is_no_second_plate():
+    picture = scene(car("KR 4736T"), 900, 500, 2.5, cv2.resize(LANE, (1920, 1080)))
+    picture[560:600, 660:1140] = 20
+    picture[564:596, 825:975] = cv2.resize(scene(car("ZG 925-HK", inverted=True))[130:158, 116:236], (150, 32))
+    assert [plate.text for plate in read(picture)] == ["KR4736T"]
+
+
 def test_only_the_zone_is_searched():
     picture = scene(car("KR 4736T"), y=220)
     assert read(picture, zone=(0, 180, 352, 108)) and not read(picture, zone=(0, 0, 352, 100))

@@ -25,7 +25,7 @@ from platecam.engine.tracks import advance, assign, is_refused, window
 from platecam_kernels.fixed import wide
 from platecam_kernels.image import Pyramid, octave_image
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.quads import Quad, centre, extent, load_quad, overlap, typical_row, whole_picture
+from platecam_kernels.quads import Quad, centre, extent, is_small_print, load_quad, overlap, typical_row, whole_picture
 
 _RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
 # With a plate in view, or nearly all of the zone changing, as in rain. Higher: less work, and a car is noticed later.
@@ -174,6 +174,9 @@ def _add_plate(
         output.refused += 1
         return count
     quad = load_quad(finding.quad)
+    for i in range(count):
+        if is_small_print(quad, load_quad(output.plates[i].corners_q8), output.plates[i].rows):
+            return count
     index = _plate_at(output, count, quad)
     if index == MAX_PLATES:
         return count

@@ -8,7 +8,7 @@ from platecam.engine.search import Region
 from platecam_kernels.fixed import wide
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import KALMAN, predict, start, update
-from platecam_kernels.quads import Quad, load_quad, overlap, padded, typical_row
+from platecam_kernels.quads import Quad, is_small_print, load_quad, overlap, padded, typical_row
 
 # The filter follows the detector's window. `quad` is the plate as last read, when the filter stood at `anchor_q8`.
 # A track gets its id once a plate was read on it; until then it may be a grille, and is kept so as not to reread that.
@@ -110,6 +110,7 @@ def assign(tracks: Record, hits: Record, zone: Region) -> None:
                     nearest, least = i, dx + 2 * dy
             elif track.id and not track.unseen:
                 taken |= overlap(padded(outline(track), track.rows, 4, 2), typical_row(*measured))
+                taken |= is_small_print(typical_row(*measured), outline(track), track.rows)
         if nearest >= 0:
             track = tracks.items[nearest]
             update(track.filter, measured)
