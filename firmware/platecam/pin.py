@@ -22,9 +22,8 @@ class Pin:
         self.box = box
         self._shape = luma.shape
         strips = self._cut(luma)
-        self._strips = (strips - strips.sum(axis=1, keepdims=True) / max(strips.shape[1], 1)) / _lengths(strips)[
-            :, None
-        ]
+        centred = strips - strips.sum(axis=1, keepdims=True) / max(strips.shape[1], 1)
+        self._strips = centred / _lengths(strips)[:, None]
 
     def holds(self, luma: U8, strips: int = AGREEING) -> bool:
         """Whether some part of the plate still looks as it did, in the same pixels, in whatever light."""

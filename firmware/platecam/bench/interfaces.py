@@ -135,7 +135,7 @@ def _decoder(files: list[str]) -> Decoded:
             if is_picture(file):
                 yield load_luma(file), True
             else:
-                yield from ((frame.luma, False) for frame in clip_frames(file))
+                yield from ((luma, False) for luma in _lumas(file))
 
     return decoded
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from platecam.engine.results import Box
 from platecam.errors import PlatecamError
-from platecam.sources.still import SUFFIXES, load_luma
+from platecam.sources.still import load_luma
+from platecam.stills import is_picture
 from platecam_train.labels import read_labels
 from platecam_train.synth.camera import Backdrop
 
@@ -42,7 +43,7 @@ def find_pictures(roots: Sequence[Path]) -> list[Picture]:
             if (folder / "labels.csv").exists():
                 pictures += _labelled(folder)
             else:
-                pictures += [Picture(p, ()) for p in sorted(folder.iterdir()) if p.suffix.lower() in SUFFIXES]
+                pictures += [Picture(p, ()) for p in sorted(folder.iterdir()) if is_picture(p.name)]
     return pictures
 
 
@@ -52,7 +53,7 @@ def _labelled(folder: Path) -> Iterator[Picture]:
     held_out = {row.text for row in [row for row in rows if row.rows == 2][::5]}
     by_file: dict[str, list[Label]] = {}
     for row in rows:
-        if Path(row.file).suffix.lower() not in SUFFIXES:
+        if not is_picture(row.file):
             raise PlatecamError(f"{folder / row.file}: training takes pictures only")
         by_chance = bool(row.text) and row.rows != 2 and zlib.crc32(row.text.encode()) % 12 == 0
         labels = by_file.setdefault(row.file, [])

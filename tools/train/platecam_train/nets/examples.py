@@ -11,12 +11,8 @@ from platecam_train.synth import camera
 from platecam_train.synth.subject import corners
 
 BATCH = 96
-_MARGINS = (
-    (-1, -0.15, 1),
-    (-1, -0.05, 0.6),
-    (1, -0.18, 0.7),
-    (1, -0.03, 0.6),
-)  # in character heights, clockwise from left
+# Clockwise from the left: the way outwards, and the least and most margin in character heights.
+_MARGINS = (-1, -0.15, 1), (-1, -0.05, 0.6), (1, -0.18, 0.7), (1, -0.03, 0.6)
 
 
 def tight_crop(studio: Studio, rng: Random) -> Take:
