@@ -26,7 +26,7 @@ def clip_frames(path: str | os.PathLike[str], deinterlace: bool | None = None, r
     try:
         if os.path.isfile(path) and not os.path.getsize(path):
             raise PlatecamError("the file is empty")
-        with av.open(f"file:{path}", options=DECODER_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=DECODER_OPTIONS) as container:
             began, converter, mirrored = time.time(), VideoReformatter(), None
             for picture, at in _pictures(container):
                 if mirrored is None:

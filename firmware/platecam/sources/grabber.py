@@ -52,9 +52,7 @@ class Grabber:
     def receive(self, job: dict[str, Any]) -> None:
         try:
             timeouts = job["connect_s"] + 1, READ_TIMEOUT_S
-            container = av.open(
-                job["url"], "r", job["format"], job["options"], timeout=timeouts, metadata_errors="ignore"
-            )
+            container = av.open(job["url"], format=job["format"], options=job["options"], timeout=timeouts)
             if not container.streams.video:
                 self._end("the stream holds no video")
             stream = container.streams.video[0]
