@@ -6,6 +6,8 @@ import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# pytest's own filters do not reach the processes that tests start, such as the grabber.
+os.environ.setdefault("PYTHONWARNINGS", "error::DeprecationWarning,error::FutureWarning")
 # A shell's background job ignores Ctrl-C and would hand that on to the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -32,7 +32,8 @@ class Annotator:
         except (OSError, ValueError, av.FFmpegError) as error:
             self._remove_if_empty()
             raise PlatecamError(f"{path}: {getattr(error, 'strerror', None) or 'name it like OUT.mp4'}") from None
-        self._stream.codec_context.time_base = TICK
+        self._encoder = self._stream.codec_context
+        self._encoder.time_base = TICK
         self._began: float | None = None
         self._tick = -1
         self._news: tuple[str, tuple[int, int, int]] | None = None
@@ -49,8 +50,8 @@ class Annotator:
         picture = colour(frame, SIDE_PX[1])
         if self._began is None:
             self._began, zoom = frame.at, 2 if max(picture.shape) < SIDE_PX[0] else 1
-            self._stream.height, self._stream.width = (max(2, side * zoom & ~1) for side in picture.shape[:2])
-        picture = cv2.resize(picture, (self._stream.width, self._stream.height))
+            self._encoder.height, self._encoder.width = (max(2, side * zoom & ~1) for side in picture.shape[:2])
+        picture = cv2.resize(picture, (self._encoder.width, self._encoder.height))
         if picture.ndim == 2:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
         _draw_zone(picture, camera.zone)

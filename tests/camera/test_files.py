@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from camera.rigs import program
-from camera.rigs.clips import write_clip, write_y4m
+from camera.rigs.clips import write_clip, write_mistitled_clip, write_y4m
 from camera.rigs.lane import anna, scene
 from camera.rigs.web import number_of, numbered
 from platecam import jpeg
@@ -96,6 +96,12 @@ def test_every_frame_of_a_clip_comes_with_its_time(tmp_path, name, codec, pixels
     frames = list(clip_frames(write_clip(tmp_path / name, FRAMES, codec, pixels=pixels)))
     assert [number_of(frame.luma) for frame in frames] == list(range(1, 31))
     np.testing.assert_allclose([frame.at for frame in frames], np.arange(30) / 25, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_clip_whose_metadata_is_not_utf_8_still_opens(tmp_path, name):
+    path = write_mistitled_clip(tmp_path / name, FRAMES)
+    assert [number_of(frame.luma) for frame in clip_frames(path)] == list(range(1, 31))
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])

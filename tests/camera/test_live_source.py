@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from camera.rigs import program, wait_for
-from camera.rigs.clips import write_clip
+from camera.rigs.clips import write_clip, write_mistitled_clip
 from camera.rigs.rtsp import PASSWORD, RtspCamera
-from camera.rigs.web import MjpegCamera, number_of, numbered
+from camera.rigs.web import MjpegCamera, Receiver, number_of, numbered
 from platecam.config import Source
 from platecam.health import Health
 from platecam.sources import live
@@ -65,6 +65,13 @@ def test_a_slow_reader_gets_the_newest_frame_with_its_capture_time(camera):
             assert number_of(frame.luma) > target - 10  # a queue would give the frame 20 before
             assert frame.wall - frame.at == pytest.approx(time.time() - time.monotonic(), abs=0.5)
             assert [plane.ndim for plane in frame.chroma()] in ([], [2, 2])
+
+
+def test_a_stream_whose_metadata_is_not_utf_8_is_played_to_its_end(tmp_path):
+    video = write_mistitled_clip(tmp_path / "a.mkv", [numbered(n) for n in range(30)]).read_bytes()
+    with Receiver(lambda request: (200, video)) as camera, closing(Watched(camera.url)) as source:
+        source.fault()
+    assert source.said[0][1].endswith("the camera ended the stream")
 
 
 @pytest.mark.parametrize("mode", ["mute", "silent"])

@@ -115,13 +115,14 @@ def _write_h264(path: Path, scene: Scene, size: Size, frames: int) -> None:
     """Encodes the scene once, and repeats its packets."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": "superfast", "tune": "zerolatency", "g": "50"})
-        stream.width, stream.height = size
-        stream.bit_rate = round(25 * size[0] * size[1] * _BITS_PER_PIXEL)
-        stream.thread_count = 1  # or the number of slices, and the time to decode them, depends on the machine
+        encoder = stream.codec_context
+        encoder.width, encoder.height = size
+        encoder.bit_rate = round(25 * size[0] * size[1] * _BITS_PER_PIXEL)
+        encoder.thread_count = 1  # or the number of slices, and the time to decode them, depends on the machine
         packets = [(bytes(p), p.is_keyframe) for picture in _planes(scene) for p in stream.encode(picture)]
         for number, (data, keyframe) in enumerate(packets * -(-frames // len(packets))):
             packet = av.Packet(data)
-            packet.stream, packet.time_base, packet.is_keyframe = stream, stream.codec_context.time_base, keyframe
+            packet.stream, packet.time_base, packet.is_keyframe = stream, encoder.time_base, keyframe
             packet.pts = packet.dts = number
             container.mux(packet)
 

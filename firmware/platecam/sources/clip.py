@@ -48,13 +48,14 @@ def _pictures(container: av.container.InputContainer) -> Iterator[tuple[av.Video
     if not container.streams.video:
         raise PlatecamError("the file holds no video")
     stream = container.streams.video[0]
-    if stream.codec_context is None:
+    decoder = stream.codec_context
+    if decoder is None:
         raise PlatecamError("the video's codec is not supported")
-    if stream.width * stream.height > MAX_PIXELS:
+    if decoder.width * decoder.height > MAX_PIXELS:
         raise PlatecamError(f"the video is larger than {MAX_PIXELS // 10**6} megapixels")
-    stream.codec_context.options = dict(DECODER_OPTIONS)  # those of av.open hold only while it studies the file
-    if stream.width * stream.height >= THREADED_FROM_PIXELS:
-        stream.thread_type = "AUTO"
+    decoder.options = dict(DECODER_OPTIONS)  # those of av.open hold only while it studies the file
+    if decoder.width * decoder.height >= THREADED_FROM_PIXELS:
+        decoder.thread_type = "AUTO"
     period = 1 / float(stream.guessed_rate or 25)
     at, last_stamp, damaged_at = -period, None, None
     count = packets = end = 0
