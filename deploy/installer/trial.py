@@ -1,10 +1,18 @@
 """What a release must be able to do before the board switches to it. Runs with the release's own packages."""
 
 import importlib
+import os
 import pkgutil
+import tempfile
+from contextlib import closing, suppress
 from pathlib import Path
 
+from . import InstallError
+
 _NOT_FOR_A_CAMERA = "platecam.engine.", "platecam.native.", "platecam.bench.", "platecam.__main__"
+_PLATE = "B MW 555"
+_CONNECT_S = 120.0  # for the stream's first picture; the running camera leaves little of a small board
+_FEED_S = 0.05  # between helpings of the stream
 
 
 def trial(config: Path) -> None:
@@ -13,6 +21,7 @@ def trial(config: Path) -> None:
 
     import platecam
     from platecam.config import Config, load_config
+    from platecam.demo import record_cars
     from platecam.engine import Engine
 
     for module in pkgutil.walk_packages(platecam.__path__, "platecam."):
@@ -20,3 +29,42 @@ def trial(config: Path) -> None:
             importlib.import_module(module.name)
     settings = (load_config(config) if config.exists() else Config()).plates.settings
     Engine(352, 288, settings).read(np.zeros((288, 352), np.uint8))
+    with tempfile.TemporaryDirectory() as folder:
+        clip = record_cars(Path(folder, "lane.ts"), [_PLATE], stop_frames=10)
+        _read_plate(clip)
+        _stream(clip, Path(folder, "camera"))
+
+
+def _read_plate(clip: Path) -> None:
+    """With the default settings, since a site's own may rule out a plate of this size."""
+    from platecam import watch
+    from platecam.sources.clip import clip_frames
+
+    events = watch(frame.luma for frame in clip_frames(clip))
+    texts = [event["text"] for event in events if event["event"] == "plate"]
+    if texts != [_PLATE.replace(" ", "")]:
+        raise InstallError(f"a video of the plate {_PLATE} is read as {', '.join(texts) or 'nothing'}")
+
+
+def _stream(clip: Path, pipe: Path) -> None:
+    """A camera is decoded by other code than a file, in a process of its own. A named pipe stands in for it."""
+    from platecam.config import Source
+    from platecam.health import Health
+    from platecam.sources.live import LiveSource
+
+    def fail(subject: str, state: str, detail: str) -> None:
+        if state == "lost":  # in any other state it may only be slow
+            raise InstallError(f"a live stream cannot be decoded: {detail.rpartition(': ')[2]}")
+
+    os.mkfifo(pipe)
+    source, unsent = LiveSource(Source(url=str(pipe), connect_s=_CONNECT_S), Health(fail)), clip.read_bytes()
+    feed = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)  # for reading too, so that it waits for no reader
+    try:
+        with closing(source):
+            while not source.next(_FEED_S):
+                if source.reconnects:
+                    raise InstallError("a live stream brings no picture")
+                with suppress(BlockingIOError):
+                    unsent = unsent[os.write(feed, unsent) :]
+    finally:
+        os.close(feed)

@@ -1,10 +1,13 @@
 """A rendered gate lane and a simulated barrier, to try the camera with nothing attached."""
 
+import itertools
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+
+import av
 
 from platecam.access.entries import Entry
 from platecam.access.listfile import format_list
@@ -13,6 +16,7 @@ from platecam.engine.results import Settings
 from platecam.events import Event
 from platecam.replay import Watcher
 from platecam.service import serve
+from platecam.sources.clip import clip_frames
 from platecam.sources.frame import U8, Frame
 from platecam.zone import Zone
 
@@ -20,6 +24,24 @@ ALLOWED = {"B MW 555": "Anna Berger", "W 1518 B": "Night porter", "ZG 3833 AK": 
 STRANGERS = ("K XT 742", "SH 9264 A", "M AD 2093")
 FPS = 25
 ZONE = Zone(((0.15, 0.05), (0.85, 0.05), (0.98, 0.95), (0.02, 0.95)), "down")
+_H264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "20"}  # as a camera sends it: no frame is held back
+
+
+def record_cars(path: Path, texts: Sequence[str], stop_frames: int) -> Path:
+    """Writes an H.264 video in which one car for each text comes down the lane. The suffix picks the container."""
+    from platecam_train.synth.clip import HEIGHT, WIDTH, gate_clip
+
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream("h264", rate=FPS, options=_H264)
+        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
+        for luma in gate_clip(texts, stop_frames=stop_frames):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(luma, "gray")))
+        container.mux(stream.encode(None))
+    return path
+
+
+def _decoded(clip: Path) -> Iterator[U8]:
+    return (frame.luma for frame in clip_frames(clip))
 
 
 class RenderedSource:
@@ -61,12 +83,11 @@ class SimulatedBarrier:
 def run_once(
     plates: Plates, show: Callable[[Event], None], say: Callable[[str], None], watcher: Watcher | None
 ) -> None:
-    """An allowed car, then a stranger, through the live camera's own code."""
-    from platecam_train.synth.clip import gate_clip
-
+    """An allowed car, then a stranger, through the decoder and the live camera's own code."""
     stop = threading.Event()
-    source = RenderedSource(gate_clip([next(iter(ALLOWED)), STRANGERS[0]], stop_frames=15), stop)
     with tempfile.TemporaryDirectory() as folder:
+        clip = record_cars(Path(folder, "lane.mp4"), [next(iter(ALLOWED)), STRANGERS[0]], stop_frames=15)
+        source = RenderedSource(_decoded(clip), stop)
         allow = Path(folder, "allow.csv")
         allow.write_text(format_list(ALLOWED.items()), encoding="utf-8")
         config = Config(id="demo", plates=plates, zone=ZONE, access=Access(allow=allow), gate=DryRunGate())
@@ -92,13 +113,9 @@ def run_live(
         gate=DryRunGate(),
         central=Central(url=central_url, token=token),
     )
-    source = RenderedSource(_traffic(), stop)
-    serve(config, lambda event: None, stop, make_source=lambda _: source, output=SimulatedBarrier(lambda line: None))
-
-
-def _traffic() -> Iterator[U8]:
-    from platecam_train.synth.clip import gate_clip
-
     texts = [text for pair in zip(ALLOWED, STRANGERS, strict=True) for text in pair]
-    while True:  # one seed, so that the lane stays the same
-        yield from gate_clip(texts, stop_frames=40)
+    with tempfile.TemporaryDirectory() as folder:
+        clip = record_cars(Path(folder, "lane.mp4"), texts, stop_frames=40)
+        source = RenderedSource(itertools.chain.from_iterable(map(_decoded, itertools.repeat(clip))), stop)
+        barrier = SimulatedBarrier(lambda line: None)
+        serve(config, lambda event: None, stop, make_source=lambda _: source, output=barrier)

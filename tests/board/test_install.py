@@ -25,6 +25,8 @@ FAULTS = {
     "hangs later": "_turn, _start = Service.turn, time.monotonic()\n"
     "Service.turn = lambda *args: _turn(*args) if time.monotonic() < _start + 2 else time.sleep(600)",
 }
+# Releases that call the video library in a way that it refuses, and the module that does so.
+UNDECODING = {"opens no file": "clip.py", "opens no camera": "grabber.py"}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,10 @@ def bundles(tmp_path_factory):
         folder, out = tmp_path_factory.mktemp("parts"), tmp_path_factory.mktemp("bundle") / "platecam.pyz"
         bundle.add_own_parts(folder, platform.machine())
         with (folder / "lib/platecam/service.py").open("a") as file:
-            file.write(FAULTS[kind])
+            file.write(FAULTS.get(kind, ""))
+        if kind in UNDECODING:
+            module = folder / "lib/platecam/sources" / UNDECODING[kind]
+            module.write_text(module.read_text().replace(" options=", " withdrawn=1, options="))
         with (folder / "system/etc/systemd/system/platecam.service").open("a") as file:
             file.write(f"# {kind}\n")
         bundle.pack(folder, out, machine, python_version(), level=0)
@@ -162,6 +167,8 @@ def test_a_bad_bundle_changes_nothing(systemd, bundles, tmp_path):
         (tmp_path / "absent.pyz", "No such file"),
         (bundles("newer", "riscv64"), "the bundle is for riscv64"),
         (bundles("unimportable"), "a_library_that_was_left_out"),
+        (bundles("opens no file"), "unexpected keyword argument 'withdrawn'"),
+        (bundles("opens no camera"), "a live stream cannot be decoded: TypeError"),
     ):
         done = run(systemd.admin(None, "install", path))
         assert done.returncode == 1 and cause in done.stderr and done.stderr.count("\n") == 1

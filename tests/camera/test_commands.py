@@ -15,6 +15,7 @@ from camera.rigs.clips import write_clip, write_y4m
 from camera.rigs.lane import anna, car, drive, noisy, scene
 from camera.rigs.web import MjpegCamera, Receiver
 from platecam.cli import main
+from platecam.errors import PlatecamError
 from platecam.sources.clip import clip_frames
 
 
@@ -151,6 +152,14 @@ def test_demo_lets_one_car_in_and_refuses_the_other(platecam, monkeypatch):
     monkeypatch.setattr("platecam.demo.FPS", 100)
     out = platecam("demo")
     assert "the barrier opens for Anna Berger" in out and "refuse  not_listed" in out
+
+
+def test_the_demo_fails_where_no_video_can_be_decoded(platecam, monkeypatch):
+    def refuse(*_):
+        raise PlatecamError("no decoder")
+
+    monkeypatch.setattr("platecam.sources.clip.planar", refuse)
+    assert "let in" not in platecam("demo", status=1) and "no decoder" in platecam.errors
 
 
 def test_check_passes_a_good_site_without_a_pulse_or_an_event(platecam, clip, site, broker, tmp_path):
