@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint soak bundle
+.PHONY: demo test lint soak bundle pins
 
 demo: .venv/.camera
 	$(BIN)/platecam demo
@@ -20,13 +21,20 @@ soak: .venv/.developer
 bundle: .venv/.developer
 	$(BIN)/python -m deploy.bundle --arch arm64
 
+# Keeps each pin that pyproject.toml still allows; ARGS=--upgrade takes the newest instead.
+pins: | $(BIN)/python
+	$(BIN)/pip install --quiet "uv>=0.14,<1"
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra train --extra central --extra dev \
+	    --universal --python-version 3.11 --fork-strategy fewest \
+	    --no-annotate --custom-compile-command "make pins" --output-file constraints.txt $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.camera: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+.venv/.camera: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
 	touch $@
 
-.venv/.developer: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[train,central,dev]"
+.venv/.developer: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[train,central,dev]"
 	touch $@

@@ -19,6 +19,7 @@ from platecam.native.targets import TARGETS
 
 HERE = Path(__file__).parent
 PYPROJECT = tomllib.loads((HERE.parent / "pyproject.toml").read_text(encoding="utf-8"))
+PINS = HERE.parent / "constraints.txt"
 MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}  # Debian's names, and the kernel's
 _NEWEST_GLIBC = 36  # Debian 12's, 2.36
 _MAIN = "import sys\n\nfrom installer.cli import main\n\nsys.exit(main())\n"
@@ -44,12 +45,12 @@ def add_own_parts(folder: Path, machine: str) -> None:
 
 
 def add_dependencies(folder: Path, machine: str, python: str) -> None:
-    """All but Numba, unpacked, so that the board needs neither pip nor venv."""
+    """All but Numba, at their pinned versions and unpacked, so that the board needs neither pip nor venv."""
     wanted = [each for each in PYPROJECT["project"]["dependencies"] if not each.startswith(("numba", "llvmlite"))]
     tags = [*(f"manylinux_2_{minor}" for minor in range(_NEWEST_GLIBC, 16, -1)), "manylinux2014"]
     options = [*(f"--platform={tag}_{machine}" for tag in tags), f"--python-version={python}", "--only-binary=:all:"]
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", f"--target={folder / 'lib'}"]
-    if subprocess.run([*command, *options, *wanted]).returncode:
+    if subprocess.run([*command, *options, f"--constraint={PINS}", *wanted]).returncode:
         raise PlatecamError(f"pip could not fetch the dependencies for {machine} and Python {python}")
     shutil.rmtree(folder / "lib/bin", ignore_errors=True)
 
