@@ -1,33 +1,28 @@
 """The outbox: order, acknowledgement, limits, retention and a failing disk."""
 
+import itertools
 import os
 import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
+from camera.rigs.clocks import DAY, Clocks
 from platecam.config import Retention
 from platecam.events import new_event
 from platecam.health import Health
 from platecam.outbox import outbox as outbox_module
+from platecam.outbox import store as store_module
 from platecam.outbox.outbox import Outbox
 from platecam.outbox.store import Store
 from platecam.protocol import Record
 
-DAY = 86400
 
-
-class Rig:
+class Rig(Clocks):
     def __init__(self, folder, monkeypatch):
+        super().__init__(monkeypatch, outbox_module, store_module)
         self.path, self.said = folder / "outbox.sqlite", []
-        self.passed = self.stepped = 0.0
-        monkeypatch.setattr(outbox_module, "time", self)
-
-    def time(self):
-        return time.time() + self.passed + self.stepped
-
-    def monotonic(self):
-        return time.monotonic() + self.passed
 
     def open(self, links=("a",), **retention):
         health = Health(lambda subject, state, detail: self.said.append(state))
@@ -48,6 +43,20 @@ class Rig:
             records += batch
             self.outbox.acknowledge(link, [record.event["id"] for record in batch])
         return records
+
+    def kept(self):
+        """How many events there are after tidying, and how many of them have a picture."""
+        self.outbox.tidy()
+        records = self.outbox.pending("a", 99)
+        return len(records), sum(bool(record.scene) for record in records)
+
+    def add_as_first_release(self, *stamps):
+        """Which stamped events with the time of day, and knew no other clock."""
+        Store(self.path, ["a"]).close()
+        with closing(sqlite3.connect(self.path)) as db, db:
+            for stamp in stamps:
+                seq = db.execute("INSERT INTO events VALUES (NULL, hex(randomblob(9)), ?, '{}')", (stamp,)).lastrowid
+                db.execute("INSERT INTO pending VALUES ('a', ?)", (seq,))
 
     def fill_disk(self):
         """SQLite's own limit gives the error of a full disk; the soak fills a real one."""
@@ -147,9 +156,14 @@ def test_a_damaged_file_is_set_aside(rig):
     assert sorted(rig.drain(), key=str) == sorted(records, key=str)
     assert rig.said == ["damaged"]
     assert rig.path.with_suffix(".damaged").exists()
-    rig.passed = 3 * DAY
+    rig.passed, rig.stepped = DAY, 30 * DAY
+    rig.outbox.close()
+    rig.reboot()
+    rig.open().tidy()
+    assert rig.path.with_suffix(".damaged").exists()
+    rig.passed, rig.stepped = 2 * DAY + 5, -30 * DAY
     rig.outbox.tidy()
-    assert not rig.path.with_suffix(".damaged").exists()
+    assert not list(rig.path.parent.glob("*.damaged*"))
 
 
 def test_a_newer_format_is_left_alone(rig):
@@ -174,16 +188,122 @@ def test_pictures_then_plates_expire_and_leave_no_trace_in_the_files(rig):
     assert b"SECRET77" not in left and record.scene[2000:2020] not in left
 
 
-@pytest.mark.parametrize("restart", [False, True])
-def test_setting_the_clock_expires_nothing(rig, restart):
-    rig.stepped = -time.time() + 100
+ERRORS_S = {"right": 0, "ahead": 30 * DAY, "behind": -30 * DAY, "1970": 100 - time.time()}
+
+
+@pytest.mark.parametrize("between", ["nothing", "kill", "power cut", "reboot"])
+@pytest.mark.parametrize(("before", "after"), list(itertools.permutations(ERRORS_S, 2)))
+def test_a_jump_of_the_clock_makes_nothing_older_or_younger(rig, before, after, between):
+    rig.stepped = ERRORS_S[before]
     rig.open()
-    records = rig.add(2, 1000)
-    rig.stepped = 0
-    if restart:
-        rig.open()
+    rig.add(2, 1000)
+    rig.passed = DAY
     rig.outbox.tidy()
+    if between == "reboot":
+        rig.outbox.close()
+    if between in ("power cut", "reboot"):
+        rig.reboot()
+    rig.stepped = ERRORS_S[after]
+    if between != "nothing":
+        rig.open()
+    rig.add(1, 1000)
+    for rig.passed, kept in (
+        (2 * DAY - 60, (3, 3)),
+        (2 * DAY + 60, (3, 1)),
+        (7 * DAY - 60, (3, 0)),
+        (7 * DAY + 60, (1, 0)),
+        (8 * DAY + 60, (0, 0)),
+    ):
+        assert rig.kept() == kept
+
+
+def test_a_jump_after_a_restart_spares_the_earlier_runs_events(rig):
+    rig.synchronised = True  # even a time server may be wrong for a while
+    rig.open()
+    rig.add(2, 1000)
+    rig.open().tidy()
     rig.stepped = 30 * DAY
-    if not restart:
-        rig.outbox.tidy()
-    assert rig.drain() == records
+    assert rig.kept() == (2, 2)
+
+
+def test_what_waits_in_memory_ages_in_the_same_way(rig):
+    rig.path = None
+    rig.open()
+    rig.add(2, 1000)
+    rig.stepped = 30 * DAY
+    assert rig.kept() == (2, 2)
+    rig.passed = 7 * DAY + 60
+    assert rig.kept() == (0, 0)
+
+
+def test_the_time_counts_for_which_only_the_program_was_stopped(rig):
+    rig.open()
+    rig.add(2, 1000)
+    rig.passed = 3 * DAY
+    rig.open()
+    assert rig.kept() == (2, 0)
+
+
+@pytest.mark.parametrize("woke_up", ERRORS_S)
+def test_the_time_without_power_counts_once_ntp_has_vouched_for_it(rig, woke_up):
+    rig.synchronised = True
+    rig.open()
+    rig.add(2, 1000)
+    for _ in range(2):
+        rig.reboot(off_s=1.5 * DAY)
+        rig.stepped = ERRORS_S[woke_up]
+        rig.open()
+        assert rig.kept() == (2, 2)
+    rig.stepped, rig.synchronised = 0, True
+    assert rig.kept() == (2, 0)
+
+
+def test_a_board_that_never_learns_the_time_and_often_loses_power_still_forgets(rig):
+    rig.open(events_days=0.5)
+    rig.add()
+    for _ in range(13):
+        assert rig.kept() == (1, 0)
+        rig.reboot()
+        rig.stepped = ERRORS_S["1970"] - rig.passed
+        rig.open(events_days=0.5).tidy()
+        rig.passed += 3500
+    assert rig.kept() == (0, 0)
+
+
+def test_an_empty_outbox_writes_nothing_as_time_passes(rig):
+    rig.open()
+    rig.add()
+    rig.drain()
+    rig.outbox.tidy()
+    before = rig.path.read_bytes()
+    rig.passed = DAY
+    rig.outbox.tidy()
+    assert rig.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("error", ERRORS_S)
+def test_events_stamped_with_the_time_of_day_are_kept_and_then_expire(rig, error):
+    rig.add_as_first_release(rig.time() - 6 * DAY, 100, rig.time())
+    rig.stepped = ERRORS_S[error]
+    rig.open()
+    assert rig.kept() == (3, 0)
+    rig.passed = 7 * DAY + 60
+    rig.open()
+    assert rig.kept() == (0, 0)
+
+
+def test_one_stamp_from_the_future_does_not_age_the_others(rig):
+    rig.add_as_first_release(rig.time(), rig.time() + 30 * DAY)
+    rig.open()
+    assert rig.kept() == (2, 0)
+
+
+def test_events_added_after_a_rollback_are_not_aged_by_the_saved_clock(rig):
+    rig.stepped = 30 * DAY
+    rig.open()
+    rig.add()
+    rig.outbox.close()
+    rig.stepped = 0
+    rig.add_as_first_release(rig.time())
+    rig.open()
+    assert rig.kept() == (2, 0)

@@ -1,17 +1,21 @@
 """Retention, erasure and corrections."""
 
 import io
+import time
 import zipfile
 
 import cv2
 import numpy as np
+import pytest
 from sqlalchemy import func, select
 
 from camera.rigs import wait_for
+from camera.rigs.clocks import DAY, Clocks
 from central.rig import JPEG, ok
 from platecam.cli import main
+from platecam_central import audit, values
+from platecam_central.store.ages import save_age_clock
 from platecam_central.store.schema import metadata
-from platecam_central.values import DAY_MS, now_ms
 from platecam_train.dataset import find_pictures
 
 
@@ -25,11 +29,22 @@ def correct(site, old, new):
     return ok(site.admin.put(f"/visits/{visit['id']}/correction", json={"plate": new}))
 
 
-def test_pictures_then_visits_then_the_audit_log_expire(either):
+def kept(site, *tables):
+    while site.node.privacy.expire_some():
+        pass
+    return counts(site, *tables)
+
+
+@pytest.fixture
+def clocks(monkeypatch):
+    """Name it before the site, which then starts under these clocks."""
+    return Clocks(monkeypatch, values)
+
+
+def test_pictures_then_visits_then_the_audit_log_expire(clocks, either):
     def after(days):
-        while either.node.privacy.expire_some(now_ms() + days * DAY_MS):
-            pass
-        return counts(either, "pictures", "visits", "events")
+        clocks.passed, clocks.stepped = days * DAY, -days * DAY  # which keeps the admin logged in
+        return kept(either, "pictures", "visits", "events")
 
     camera = either.camera()
     camera.visit("A 1", ago=100 * 86400)  # from a long backlog, or a wrong clock
@@ -48,6 +63,50 @@ def test_pictures_then_visits_then_the_audit_log_expire(either):
     camera.visit("C 3")
     ok(either.admin.put("/retention", json={"pictures_days": 0, "visits_days": 1, "audit_days": 1}))
     wait_for(lambda: counts(either, "pictures", "visits") == [0, 1])
+
+
+@pytest.mark.parametrize("reboot", [False, True])
+@pytest.mark.parametrize("error_s", [400 * DAY, -400 * DAY, 100 - time.time()], ids=["ahead", "behind", "1970"])
+def test_a_jump_of_the_clock_makes_nothing_older_or_younger(clocks, either, error_s, reboot):
+    def jump(to_s):
+        if reboot:
+            save_age_clock(either.node.database)  # as the node does each minute
+            either.stop()
+            clocks.reboot()
+        clocks.stepped = to_s
+        if reboot:
+            either.start()
+
+    camera = either.camera()
+    camera.visit("A 1")
+    [lines] = counts(either, "audit")
+    clocks.passed = DAY
+    jump(error_s)
+    camera.visit("B 2")
+    audit.note(either.node.database, audit.COMMAND_LINE, "test")
+    assert kept(either, "pictures", "visits", "audit") == [4, 2, lines + 1]
+    jump(0)
+    for days, left in (
+        (6.9, [4, 2, lines + 1]),
+        (7.1, [2, 2, lines + 1]),
+        (30.1, [0, 1, lines + 1]),
+        (365.1, [0, 0, 1]),
+        (366.1, [0, 0, 0]),
+    ):
+        clocks.passed = days * DAY
+        assert kept(either, "pictures", "visits", "audit") == left
+
+
+def test_the_time_without_power_counts_once_ntp_has_vouched_for_it(clocks, site):
+    clocks.synchronised = True
+    site.restart()
+    site.camera().visit("A 1")
+    site.stop()
+    clocks.reboot(off_s=8 * DAY)
+    site.start()
+    assert kept(site, "pictures", "visits") == [2, 1]
+    clocks.synchronised = True
+    assert kept(site, "pictures", "visits") == [0, 1]
 
 
 def test_erasing_a_plate_leaves_no_trace_of_it(either):

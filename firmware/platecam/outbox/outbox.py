@@ -1,6 +1,5 @@
 """The outbox's rules: its size limit, retention, and what happens when the disk fails."""
 
-import math
 import sqlite3
 import threading
 import time
@@ -8,16 +7,17 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from platecam.access.clock import EARLIEST
+from platecam.ageing import SAVE_EVERY_S
 from platecam.config import Retention
 from platecam.health import Health
+from platecam.outbox.damaged import DamagedFile
 from platecam.outbox.store import Store
 from platecam.protocol import Record
 
 MEMORY_BYTES = 8 * 2**20
 BATCH_BYTES = 2**20
 CALM_S = 30.0  # without trouble, before the alarm ends
-CLOCK_STEP_S = 60.0
+WIPE_EVERY_S = 600.0  # how long deleted rows may linger in the journal; shorter wears the card
 _SEVERITY = ("ok", "shedding_pictures", "disk_error", "dropping_events")
 
 
@@ -27,14 +27,16 @@ class Outbox:
     def __init__(self, path: Path | None, links: Sequence[str], retention: Retention, health: Health) -> None:
         self.backlog = self.backlog_bytes = 0  # as of the last tidy(), so that reading them never waits for the disk
         self.arrived = {link: threading.Event() for link in links}
-        self._path, self._links, self._retention, self._health = path, links, retention, health
+        self._path, self._links, self._health = path, links, health
+        self._events_s = retention.events_days * 86400
+        self._pictures_s = min(retention.pictures_hours * 3600, self._events_s)
+        self._damaged = DamagedFile(path, self._pictures_s or self._events_s) if path else None
         self._limit_bytes = int(retention.outbox_mib * 2**20)
         self._memory = Store(None, links)
         self._disk: Store | None = None  # opened by whoever needs it first, never by the frame loop
         self._opening, self._adding = threading.Lock(), threading.RLock()
         self._unrecorded: dict[str, set[str]] = {link: set() for link in links}  # acknowledged while the disk failed
         self._troubles: dict[str, float] = {}
-        self._clock_offset = time.time() - time.monotonic()
         self._changed, self._wiped_at, self._deleted = True, 0.0, False
 
     def add(self, *records: Record) -> None:
@@ -42,7 +44,7 @@ class Outbox:
         with self._adding:
             for record in () if len(records) > 1 and self._add_together(records) else records:
                 if not self._add_to_disk(record):
-                    self._memory.add([record], self._now())
+                    self._memory.add([record])
                     self._shrink(self._memory, min(MEMORY_BYTES, self._limit_bytes))
         self._changed = True
         for arrived in self.arrived.values():
@@ -66,15 +68,15 @@ class Outbox:
 
     def tidy(self) -> None:
         """Call about once a second. Writes nothing unless something is due."""
-        with self._adding:
-            self._follow_clock()
         self._expire(self._memory)
-        self._expire_damaged()
+        if self._damaged:
+            self._damaged.expire()
         with self._guarded() as disk:
             if disk:
                 self._expire(disk)
+                disk.save_clock(SAVE_EVERY_S)
                 self._save_memory()
-                if self._deleted and time.monotonic() - self._wiped_at > min(600, self._retention.events_days * 8640):
+                if self._deleted and time.monotonic() - self._wiped_at > min(WIPE_EVERY_S, self._events_s / 10):
                     self._deleted, self._wiped_at = False, time.monotonic()
                     disk.wipe_journal()
         self.count()
@@ -94,11 +96,9 @@ class Outbox:
         self._path = None
         if disk := self._disk:
             self._disk = None
+            disk.save_clock()
             disk.wipe_journal()
             disk.close()
-
-    def _now(self) -> float:
-        return time.monotonic() + self._clock_offset
 
     @contextmanager
     def _guarded(self) -> Iterator[Store | None]:
@@ -117,7 +117,7 @@ class Outbox:
             self._failed(disk, error)
 
     def _failed(self, disk: Store | None, error: Exception) -> None:
-        if not self._path:
+        if not (self._path and self._damaged):
             return
         if _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             with self._opening:
@@ -127,7 +127,7 @@ class Outbox:
                     disk.close()
                 self._disk = None
                 try:
-                    self._path.replace(self._path.with_suffix(".damaged"))
+                    self._damaged.set_aside()
                 except OSError as failure:
                     error = failure
             if isinstance(error, sqlite3.Error):
@@ -140,7 +140,7 @@ class Outbox:
         """A failure is left for the attempts one by one, which know how to make room."""
         with self._guarded() as disk, suppress(sqlite3.Error):
             if disk:
-                disk.add(records, self._now())
+                disk.add(records)
                 self._shrink(disk, self._limit_bytes)
                 return True
         return False
@@ -149,7 +149,7 @@ class Outbox:
         with self._guarded() as disk:
             while disk:
                 try:
-                    disk.add([record], self._now())
+                    disk.add([record])
                 except sqlite3.Error as error:
                     if _code(error) not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                         raise
@@ -179,38 +179,17 @@ class Outbox:
                 self._memory.remove(waiting[0].event["id"])
                 self._changed = True
 
-    def _follow_clock(self) -> None:
-        step_s = time.time() - self._now()
-        with self._guarded() as disk:
-            for store in filter(None, (disk, self._memory)):
-                if abs(step_s) > CLOCK_STEP_S:
-                    store.follow_clock(step_s)
-                if time.time() >= EARLIEST:
-                    store.restamp(EARLIEST, time.time())
-            if abs(step_s) > CLOCK_STEP_S:
-                self._clock_offset += step_s
-
     def _expire(self, store: Store) -> None:
-        events_before = self._now() - self._retention.events_days * 86400
-        pictures_before = max(events_before, self._now() - self._retention.pictures_hours * 3600)
         undelivered = 0
-        while store.drop_picture(pictures_before):
+        while store.drop_picture(self._pictures_s):
             self._changed = self._deleted = True
-        while (dropped := store.drop_events(events_before))[0]:
+        while (dropped := store.drop_events(self._events_s))[0]:
             self._changed = self._deleted = True
             undelivered += dropped[1]
         if undelivered and "expired" not in self._troubles:
             self._health.notice("outbox", "expired", "undelivered events have reached the end of their retention")
         if undelivered:
             self._troubles["expired"] = time.monotonic() + 86400  # said once, and again only after a quiet day
-
-    def _expire_damaged(self) -> None:
-        """A file that was set aside holds pictures too."""
-        with suppress(OSError):
-            if damaged := self._path and self._path.with_suffix(".damaged"):
-                kept_s = min(self._retention.pictures_hours * 3600 or math.inf, self._retention.events_days * 86400)
-                if time.time() - damaged.stat().st_mtime > kept_s:
-                    damaged.unlink()
 
     def _trouble(self, state: str, detail: str) -> None:
         self._troubles[state] = time.monotonic()

@@ -1,13 +1,19 @@
 """The outbox's SQLite file. Every method may raise sqlite3.Error, and then has changed nothing."""
 
 import json
+import math
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
+from platecam.access.clock import EARLIEST
+from platecam.ageing import AgeClock
 from platecam.protocol import Record
 
 VERSION = 1
@@ -28,6 +34,9 @@ CREATE INDEX pending_by_event ON pending (seq);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# The clock of `events.stored`, and the newest event when it was saved. It is made when first written and leaves VERSION
+# alone, so that an outbox without it opens on a full disk, and one with it opens after a rollback.
+_CLOCK_SCHEMA = "CREATE TABLE IF NOT EXISTS clock (id INTEGER PRIMARY KEY, reading BLOB NOT NULL, last_seq INTEGER)"
 
 
 class Store:
@@ -52,7 +61,7 @@ class Store:
                     self._reserve()
             self._set_links(links)
             self._page_bytes = self._one("PRAGMA page_size")
-            self._last_of_earlier_runs = self._one("SELECT coalesce(max(seq), 0) FROM events")
+            self._clock, self._clock_saved_s = self._read_clock().now(), -math.inf
             self.wipe_journal()
         except sqlite3.Error:
             db.close()
@@ -88,7 +97,8 @@ class Store:
     def backlog(self) -> int:
         return self._one("SELECT count(DISTINCT seq) FROM pending")
 
-    def add(self, records: Sequence[Record], stored: float) -> None:
+    def add(self, records: Sequence[Record]) -> None:
+        stored = self._now_s()
         with self._writing() as db:
             for record in records:
                 event = record.event["id"], stored, json.dumps(record.event)
@@ -98,6 +108,7 @@ class Store:
                     db.execute("INSERT INTO pending SELECT name, ? FROM links", (seq,))
                     if record.scene or record.plate:
                         db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (seq, record.scene, record.plate))
+            self._write_clock(db)
 
     def pending(self, link: str | None, limit: int, limit_bytes: int, skip: Collection[str] = ()) -> list[Record]:
         """The oldest events that `link` has not acknowledged, or with None the oldest of all."""
@@ -128,28 +139,52 @@ class Store:
         with self._writing() as db:
             db.execute("DELETE FROM events WHERE id = ?", (event_id,))
 
-    def drop_picture(self, before: float = float("inf")) -> bool:
-        """Delete the oldest event's pictures, if it was stored before then."""
+    def drop_picture(self, older_than_s: float = -math.inf) -> bool:
+        """Delete the oldest event's pictures, if it is that old."""
         oldest = "SELECT seq FROM events WHERE seq = (SELECT min(seq) FROM pictures) AND stored < ?"
+        before = self._now_s() - older_than_s
         with self._writing() as db:
             return bool(db.execute(f"DELETE FROM pictures WHERE seq = ({oldest})", (before,)).rowcount)
 
-    def drop_events(self, before: float = float("inf")) -> tuple[int, int]:
+    def drop_events(self, older_than_s: float = -math.inf) -> tuple[int, int]:
         """Delete some of the oldest events. Returns how many, and how many of those a link was still owed."""
         oldest = f"seq IN (SELECT seq FROM events WHERE stored < ? ORDER BY stored LIMIT {DELETE_AT_ONCE})"
+        before = self._now_s() - older_than_s
         with self._writing() as db:
             (owed,) = db.execute(f"SELECT count(DISTINCT seq) FROM pending WHERE {oldest}", (before,)).fetchall()[0]
             return db.execute(f"DELETE FROM events WHERE {oldest}", (before,)).rowcount, owed
 
-    def follow_clock(self, step_s: float) -> None:
-        """The time of day has jumped, which makes this run's events neither older nor younger."""
-        with self._writing() as db:
-            db.execute("UPDATE events SET stored = stored + ? WHERE seq > ?", (step_s, self._last_of_earlier_runs))
+    def save_clock(self, after_s: float = 0.0) -> None:
+        """Unless it was saved within `after_s`, or nothing is growing old. A failure only makes things last longer."""
+        now_s = self._now_s()
+        if now_s - self._clock_saved_s >= after_s and self._one("SELECT EXISTS (SELECT 1 FROM events)"):
+            self._clock_saved_s = now_s
+            with suppress(sqlite3.Error), self._writing() as db:
+                self._write_clock(db)
 
-    def restamp(self, earliest: float, now: float) -> None:
-        """Events stored under a clock that was plainly wrong start their retention now."""
+    def _now_s(self) -> float:
+        with self._lock:
+            self._clock = self._clock.now()
+            return self._clock.time_s
+
+    def _write_clock(self, db: sqlite3.Connection) -> None:
+        db.execute(_CLOCK_SCHEMA)
+        reading = msgspec.json.encode(self._clock)
+        db.execute("REPLACE INTO clock SELECT 1, ?, max(seq) FROM events", (reading,))
+
+    def _read_clock(self) -> AgeClock:
+        """Events that came without a reading are from a release that stamped them with the time of day."""
         with self._writing() as db:
-            db.execute("UPDATE events SET stored = ?2 WHERE stored < ?1 OR stored > ?2 + 86400", (earliest, now))
+            last_seq, newest_s = db.execute("SELECT max(seq), max(stored) FROM events").fetchall()[0]
+            if last_seq is None:
+                return AgeClock(time.time())  # near the time of day, for such a release after a rollback
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'clock'").fetchall():
+                for (reading,) in db.execute("SELECT reading FROM clock WHERE last_seq >= ?", (last_seq,)).fetchall():
+                    with suppress(msgspec.DecodeError):
+                        return msgspec.json.decode(reading, type=AgeClock)
+            start_s = min(newest_s, time.time())  # either may be wrong, and the earlier one deletes nothing early
+            db.execute("UPDATE events SET stored = ?1 WHERE stored > ?1 OR stored < ?2", (start_s, EARLIEST))
+            return AgeClock(start_s)
 
     def wipe_journal(self) -> None:
         """The journal holds copies of what was deleted. Overwrite them, without ever giving up its space."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel
 from sqlalchemy import Connection, insert, select
 
+from platecam_central.store.ages import age_clock_ms
 from platecam_central.store.database import Database
 from platecam_central.store.schema import audit
 from platecam_central.values import from_ms, now_ms
@@ -32,7 +33,7 @@ class AuditLine(BaseModel):
 def record(connection: Connection, actor: Actor, action: str, detail: str = "", key: str | None = None) -> None:
     """A `detail` that names a plate needs that plate's `key`, so that erasing the plate finds it."""
     line = {"at": now_ms(), "user": actor.name, "address": actor.address, "action": action, "detail": detail}
-    connection.execute(insert(audit), {**line, "key": key})
+    connection.execute(insert(audit), {**line, "key": key, "received": age_clock_ms(connection)})
 
 
 def note(database: Database, actor: Actor, action: str, detail: str = "") -> None:

@@ -22,6 +22,7 @@ from platecam_central.fleet.opening import Opener
 from platecam_central.fleet.registry import Registry
 from platecam_central.lists import Lists
 from platecam_central.privacy import Privacy
+from platecam_central.store.ages import save_age_clock
 from platecam_central.store.database import Database, Superseded
 from platecam_central.tokens import new_token
 from platecam_central.visits.book import Book
@@ -55,6 +56,7 @@ class Node:
         self.state = State(options.state)
         self.database = database = Database(options.state, options.database)
         database.claim()
+        save_age_clock(database)
         self.accounts, self.lists, self.registry = Accounts(database), Lists(database), Registry(database)
         self.catalogue = Catalogue(database)
         self.book, self.privacy = Book(database, self.catalogue), Privacy(database, self.catalogue)
@@ -79,6 +81,7 @@ class Node:
             (1, self._keep_claim),
             (30, self._remember),
             (30, self.exchange.refresh),
+            (60, self._save_age_clock),
             (60, self.expire),
         ]
         jobs = [self._intake.run(), self.feed.run(), *(_repeat(*chore) for chore in chores)]
@@ -135,6 +138,9 @@ class Node:
             self.on_superseded(error)
         except SQLAlchemyError:  # the other chores say so, and less often
             pass
+
+    async def _save_age_clock(self) -> None:
+        await asyncio.to_thread(save_age_clock, self.database)
 
     async def _remember(self) -> None:
         news = [(name, c.last_seen, c.usual_read_rate) for name, c in self.exchange.channels.items() if c.transport]

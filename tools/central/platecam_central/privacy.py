@@ -10,9 +10,10 @@ from platecam_central import audit, lists
 from platecam_central.audit import Actor
 from platecam_central.errors import Invalid
 from platecam_central.store import schema
+from platecam_central.store.ages import age_clock_ms
 from platecam_central.store.database import Database, get_setting, put_setting
 from platecam_central.store.schema import entries, events, pictures, visits
-from platecam_central.values import DAY_MS, Form, now_ms
+from platecam_central.values import DAY_MS, Form
 from platecam_central.visits.catalogue import Catalogue
 
 BITE = 100  # rows deleted in one transaction, so that the cameras' events get their turn in between
@@ -49,9 +50,11 @@ class Privacy:
             detail = ", ".join(f"{name} {days:g}" for name, days in retention)
             audit.record(connection, actor, "retention.change", detail)
 
-    def expire_some(self, now: int | None = None) -> bool:
+    def expire_some(self) -> bool:
         """Delete a bite of what is too old. Returns whether there was any."""
-        limits = {name: int((now or now_ms()) - days * DAY_MS) for name, days in self.retention()}
+        with self._database.read() as connection:
+            now = age_clock_ms(connection)
+        limits = {name: int(now - days * DAY_MS) for name, days in self.retention()}
         corrected = exists().where(visits.c.id == pictures.c.visit, visits.c.correction.is_not(None))
         if self._delete(pictures, pictures.c.received, limits["pictures_days"], ~corrected):
             return True
@@ -61,7 +64,7 @@ class Privacy:
                 return True
         return bool(
             self._delete(events, events.c.received, limits["visits_days"])
-            or self._delete(schema.audit, schema.audit.c.at, limits["audit_days"])
+            or self._delete(schema.audit, schema.audit.c.received, limits["audit_days"])
         )
 
     def erase(self, actor: Actor, plate: str) -> Erased:

@@ -1,4 +1,7 @@
-"""The tables. A change here needs a new revision in migrations/versions; a test compares the two."""
+"""The tables. A change here needs a new revision in migrations/versions; a test compares the two.
+
+Each `received` is for retention alone, and by the clock of `store.ages`. All other times are times of day.
+"""
 
 from sqlalchemy import (
     JSON,
@@ -116,12 +119,13 @@ entries = _numbered(
 
 audit = _numbered(
     "audit",
-    Column("at", BigInteger, nullable=False, index=True),
+    Column("at", BigInteger, nullable=False),
     Column("user", Text, nullable=False),
     Column("address", Text, nullable=False),
     Column("action", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("key", Text),  # of the plate that `detail` names
+    Column("received", BigInteger, nullable=False, index=True, server_default="0"),
 )
 
 settings = Table("settings", metadata, Column("name", Text, primary_key=True), Column("value", JSON, nullable=False))

@@ -46,7 +46,6 @@ class Arrival:
     camera: str
     fields: Fields
     at: int
-    received: int
     body: str
     pictures: dict[str, bytes]
 
@@ -90,7 +89,7 @@ def _check(camera: str, record: Record, received: int) -> Arrival:
     at = to_ms(fields.time)
     if not _EARLIEST_MS <= at <= received + CLOCK_AHEAD_MS:  # it would be filed where nobody looks, or on top for ever
         at = received
-    return Arrival(camera, fields, at, received, body.decode(), pictures)
+    return Arrival(camera, fields, at, body.decode(), pictures)
 
 
 def _containers(value: object) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from platecam_central.store.ages import age_clock_ms
 from platecam_central.store.database import Database
 from platecam_central.store.schema import events, pictures, visits
 from platecam_central.visits.arrival import Arrival
@@ -28,9 +29,9 @@ def file_events(database: Database, catalogue: Catalogue, arrivals: Sequence[Arr
         with database.write() as connection:
             if not database.is_sqlite:  # without statistics, as after a restore, it would read all visits each time
                 connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
-            fresh = _not_yet_stored(connection, arrivals)
-            rows = _summaries(connection, arrivals, fresh)
-            _store(connection, fresh, rows)
+            fresh, received = _not_yet_stored(connection, arrivals), age_clock_ms(connection)
+            rows = _summaries(connection, arrivals, fresh, received)
+            _store(connection, fresh, rows, received)
             for arrival in fresh:
                 if arrival.visit and arrival.fields.reason == "manual":
                     rows.update(_let_in(connection, rows[arrival.visit]))
@@ -52,7 +53,7 @@ def _not_yet_stored(connection: Connection, arrivals: Sequence[Arrival]) -> list
 
 
 def _summaries(
-    connection: Connection, arrivals: Sequence[Arrival], fresh: list[Arrival]
+    connection: Connection, arrivals: Sequence[Arrival], fresh: list[Arrival], received: int
 ) -> dict[tuple[str, str], Summary]:
     """Write the visits' rows. Those of repeats are returned too: their first commit may have ended in doubt."""
     wanted = {arrival.visit for arrival in arrivals if arrival.visit}
@@ -61,7 +62,7 @@ def _summaries(
     changed = {}
     for arrival in fresh:
         if visit := arrival.visit:
-            changed[visit] = rows[visit] = rows.get(visit) or new_summary(arrival)
+            changed[visit] = rows[visit] = rows.get(visit) or new_summary(arrival) | {"received": received}
             add_event(rows[visit], arrival)
     save(connection, [row for row in changed.values() if "id" in row])
     if new := [row for row in changed.values() if "id" not in row]:
@@ -70,11 +71,11 @@ def _summaries(
     return rows
 
 
-def _store(connection: Connection, fresh: list[Arrival], rows: dict[tuple[str, str], Summary]) -> None:
+def _store(connection: Connection, fresh: list[Arrival], rows: dict[tuple[str, str], Summary], received: int) -> None:
     event_rows, picture_rows = [], []
     for arrival in fresh:
         row = rows[arrival.visit] if arrival.visit else None
-        both = {"visit": row and row["id"], "received": arrival.received}
+        both = {"visit": row and row["id"], "received": received}
         event_rows.append(
             {**both, "id": arrival.fields.id, "camera": arrival.camera, "at": arrival.at, "body": arrival.body}
         )

@@ -14,7 +14,7 @@ _OPEN = ("opened", "manual")
 
 
 def new_summary(first: Arrival) -> Summary:
-    identity = {"uid": first.fields.visit, "camera": first.camera, "received": first.received, "at": first.at}
+    identity = {"uid": first.fields.visit, "camera": first.camera, "at": first.at}
     return {**_BLANK, **identity, "key": "", "all_keys": " ", "outcome": "no_read", "passed": False}
 
 
