@@ -25,6 +25,12 @@ def built_engine():
 
 
 @pytest.fixture
+def runs_pip(monkeypatch):
+    """What pip and build tools use that is deprecated is not ours to mend."""
+    monkeypatch.delenv("PYTHONWARNINGS")
+
+
+@pytest.fixture
 def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real pictures are not beside this checkout, in ../shared/data")

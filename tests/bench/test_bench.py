@@ -84,6 +84,7 @@ def test_a_peer_that_is_not_installed_has_no_figures(bench, own, monkeypatch, tm
     assert len(peers) == 4 and all("not installed" in row["error"] and "mean_ms" not in row for row in peers)
 
 
+@pytest.mark.usefixtures("runs_pip")
 def test_a_failed_install_says_why_and_is_not_taken_for_done(monkeypatch, tmp_path):
     monkeypatch.setattr(environments, "FOLDER", tmp_path)
     monkeypatch.setitem(environments.INSTALLS, "libsvm", ["--no-index ./absent.whl"])

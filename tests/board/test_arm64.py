@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from camera.rigs import program, wait_for
 from camera.rigs.broker import Mosquitto
 from camera.rigs.clips import write_clip
@@ -13,6 +15,7 @@ from deploy.bench.emulator import MissingTool
 from platecam_train.synth.clip import gate_clip
 
 
+@pytest.mark.usefixtures("runs_pip")
 def test_the_whole_firmware_opens_the_gate_on_arm64(systemd, tmp_path):
     python = os.environ.get("PLATECAM_ARM64_PYTHON")
     if not python or os.geteuid():

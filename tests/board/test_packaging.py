@@ -13,6 +13,7 @@ CHECKOUT = HERE.parents[1]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.usefixtures("runs_pip")
 def test_the_demo_runs(source, tmp_path, monkeypatch):
     if source == "git" and not (CHECKOUT / ".git").exists():
         pytest.skip("this is not a git checkout")
