@@ -67,6 +67,12 @@ def test_a_slow_reader_gets_the_newest_frame_with_its_capture_time(camera):
             assert [plane.ndim for plane in frame.chroma()] in ([], [2, 2])
 
 
+def test_a_python_without_memfd_create_gets_frames_too(camera, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    with closing(Watched(camera.url)) as source:
+        assert 0 < number_of(source.good_frame().luma) <= camera.number
+
+
 def test_a_stream_whose_metadata_is_not_utf_8_is_played_to_its_end(tmp_path):
     video = write_mistitled_clip(tmp_path / "a.mkv", [numbered(n) for n in range(30)]).read_bytes()
     with Receiver(lambda request: (200, video)) as camera, closing(Watched(camera.url)) as source:

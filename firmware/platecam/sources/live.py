@@ -35,7 +35,7 @@ _OPTIONS |= {"analyzeduration": "1", "fpsprobesize": "0"}  # start with the firs
 class _Connection:
     def __init__(self, config: Source) -> None:
         self.channel, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        self.memory_file = os.memfd_create("platecam-frame")
+        self.memory_file = _memory_file()
         self.memory: mmap.mmap | None = None
         self.frames = 0
         self.asked = False
@@ -203,6 +203,13 @@ class LiveSource:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def _memory_file() -> int:
+    """A file in memory with no name. A Python built for old C libraries, such as conda's, has no memfd_create."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("platecam-frame")
+    return os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR, 0o600)
 
 
 def _receive(channel: socket.socket) -> bytes:
