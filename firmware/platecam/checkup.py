@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 import cv2
 
 from platecam import aim
 from platecam.access.clock import Clock
-from platecam.access.lists import Lists
+from platecam.access.lists import Kind, Lists
 from platecam.access.watched import read_list
 from platecam.camera import Camera, MakeEngine
 from platecam.config import Config, DryRunGate
@@ -73,13 +73,16 @@ def _clock(config: Config) -> Said:
 
 
 def _lists(config: Config) -> Said:
-    for path in filter(None, (config.access.allow, config.access.block)):
-        try:
-            parsed = read_list(path)[1]
-        except PlatecamError as error:
-            yield "failed", str(error)
+    for kind in get_args(Kind):
+        if not (path := getattr(config.access, kind)):
             continue
-        yield "ok", f"{path}: {len(parsed.entries):,} {'entry' if len(parsed.entries) == 1 else 'entries'}"
+        try:
+            parsed = read_list(kind, config.access)[1]
+        except PlatecamError as error:
+            yield "failed", f"{path}: {error}"
+            continue
+        blocked = f", and {len(parsed.blocks):,} blocked" if parsed.blocks else ""
+        yield "ok", f"{path}: {len(parsed.entries):,} {'entry' if len(parsed.entries) == 1 else 'entries'}{blocked}"
         for warning in parsed.warnings:
             yield "warning", f"{path}: {warning}"
     if config.gate and not (config.access.allow or config.central):

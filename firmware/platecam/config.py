@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
+from platecam.access.dates import DateOrder
+from platecam.access.entries import Role
 from platecam.engine.results import MIN_PLATE_PX, READERS, Settings
 from platecam.errors import PlatecamError
 from platecam.protocol import CameraId
@@ -68,6 +70,11 @@ class Access(Section, frozen=True):
     parked_s: Seconds = 300.0  # a refused car that stands longer is not let in by a later change of list or hour
     restart_hold_s: Seconds = 30.0  # a grant this recent is not repeated after a restart
     clock: Literal["plausible", "synchronised"] = "plausible"
+    allow_columns: dict[str, Role] = {}  # by title, or by number where a file has no header
+    block_columns: dict[str, Role] = {}
+    date_order: DateOrder | None = None  # None: as each file shows it
+    settle_s: Seconds = 30.0  # lower: a deleted block is lifted sooner, but so is one that a rewrite is late with
+    quiet: bool = False  # what is printed about a list quotes none of its cells
 
 
 class _Gate(Section, frozen=True, kw_only=True, tag_field="type"):

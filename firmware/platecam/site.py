@@ -67,10 +67,10 @@ class Site:
         self.chores.append(self.outbox.tidy)
 
     def _watch(self, kind: Kind) -> None:
-        if path := getattr(self.config.access, kind):
+        if getattr(self.config.access, kind):
             from platecam.access.watched import POLL_S, WatchedList
 
-            watched = WatchedList(kind, path, self.lists, self.health, self.state)
+            watched = WatchedList(kind, self.config.access, self.lists, self.health, self.state)
             self.crew.every(f"{kind} list", POLL_S, watched.poll)
             self.chores.append(watched.save)
 

@@ -86,6 +86,14 @@ def test_run_with_no_options_reports_and_stores_nothing(platecam, clip, tmp_path
     assert platecam("run", "--quiet", clip) == ""
 
 
+def test_a_quiet_run_prints_no_plate_from_a_list(platecam, clip, tmp_path):
+    (tmp_path / "site.toml").write_text('[access]\nallow = "allow.csv"\nallow_columns = { Xyz = "ignore" }')
+    for text, status, state in (("BM-W 555", 0, "a"), ("BM-W 555*", 0, "a"), ("BM-W 555*", 1, "b")):
+        (tmp_path / "allow.csv").write_text(f"plate,Xyz\nB-MW 555,no\n{text}\n")
+        out = platecam("run", "--quiet", "--config", "site.toml", "--state", state, clip, status=status)
+        assert "line 3" in out + platecam.errors and "W 555" not in out + platecam.errors
+
+
 def test_a_file_decides_but_never_moves_a_real_gate(platecam, clip, site, tmp_path):
     with Receiver() as relay:
         site(gate=f'type = "http"\nurl = "{relay.url}"')

@@ -1,10 +1,12 @@
 """Input past a stated limit is refused by a process whose memory could never hold it."""
 
+import io
 import os
 import resource
 import struct
 import subprocess
 import sys
+import zipfile
 import zlib
 from contextlib import suppress
 
@@ -14,6 +16,7 @@ import pytest
 
 from camera.rigs.clips import write_y4m
 from camera.rigs.web import WebServer
+from camera.rigs.workbooks import xlsx
 from platecam.access.listfile import MAX_ENTRIES
 
 CAP_BYTES = 256 * 2**20
@@ -27,6 +30,20 @@ def huge_png():
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 30000, 30000, 8, 0, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(100))) + chunk(b"IEND", b"")
+
+
+def swelling_workbook():
+    """One cell of 300 MiB."""
+    out = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(xlsx({"A": [[12345]]}))) as small,
+        zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as large,
+    ):
+        for name in small.namelist():
+            before, cell, after = small.read(name).partition(b"12345")
+            with large.open(name, "w") as part:
+                part.writelines([before, *[b"1" * 2**20] * (300 if cell else 0), after])
+    return out.getvalue()
 
 
 def capped(*arguments, cwd):
@@ -51,6 +68,12 @@ FILES = {
     "long.csv": (None, "run a.y4m --allow", "larger than 32 MiB"),
     "many.csv": (b"A1\n" * (MAX_ENTRIES + 1), "run a.y4m --allow", "more than 250,000 entries"),
     "wide.csv": (b"plate" + b"," * 30_000_000, "run a.y4m --allow", "line 1 is longer than"),
+    "bomb.xlsx": (swelling_workbook, "run a.y4m --allow", "unpacks to more than"),
+    "far.xlsx": (
+        xlsx({"A": [["A 1"]]}, lambda book: book["A"].cell(10**6, 16000, 1)),
+        "run a.y4m --allow",
+        "too large",
+    ),
     "long.toml": (None, "run --config", "larger than 1 MiB"),
     "deep.toml": (b"id = " + b"[" * 500_000, "run --config", "not valid TOML"),
 }
@@ -60,7 +83,7 @@ FILES = {
 def test_a_file_past_its_limit(tmp_path, name):
     content, command, cause = FILES[name]
     write_y4m(tmp_path / "a.y4m", [np.zeros((64, 64), np.uint8)])
-    (tmp_path / name).write_bytes(content or b"")
+    (tmp_path / name).write_bytes(content() if callable(content) else content or b"")
     if content is None:
         os.truncate(tmp_path / name, 2**32)
     [line] = capped("-m", "platecam", *command.split(), name, cwd=tmp_path).splitlines()

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from camera.rigs import wait_for
+from camera.rigs.workbooks import xlsx
 from central.rig import ok
 from platecam import protocol
 from platecam.access.entries import make_entry
@@ -57,12 +58,12 @@ def test_an_import_changes_nothing_until_its_preview_is_accepted(either):
     for plate, name in (("A 1", "stays"), ("B2", "unlimited"), ("C 3", "same")):
         ok(either.admin.post("/lists/allow", json={"plate": plate, "name": name}))
     before = listed(either)
-    file = "\ufeffTenants\r\n\r\nKennzeichen;Name;Gültig bis;Colour\r\n"
+    file = "\ufeffTenants\r\n\r\nKennzeichen;Name;Gültig bis;Sticker\r\n"
     file += "b 2;Bö;31.12.2027;red\r\nC 3;same;;\r\nD 4;=new;;\r\n"
 
     preview = ok(send(file))
     assert [preview[name] for name in ("applied", "added", "removed", "unchanged")] == [False, 2, 1, 1]
-    assert preview["first_added"][0]["valid_until"] == "2027-12-31" and "Colour" in preview["warnings"][0]
+    assert preview["first_added"][0]["valid_until"] == "2027-12-31" and "Sticker" in preview["warnings"][0]
     assert ok(send(file, mode="replace"))["removed"] == 2
     assert "line 2" in send("plate,schedule\nA 1,never\n", revision=preview["revision"]).json()["detail"]
     assert send("plate\n", mode="replace", revision=preview["revision"]).status_code == 422
@@ -77,6 +78,38 @@ def test_an_import_changes_nothing_until_its_preview_is_accepted(either):
     exported = either.admin.get("/lists/allow/export.csv").content
     assert b"'=new" in exported and ok(send(exported))["unchanged"] == 2
     assert ok(send("".join(f"X {n}\n" for n in range(10_000))))["added"] == 10_000  # past the usual limit on a body
+
+
+def test_an_allow_lists_blocked_rows_become_blocks_and_its_inactive_rows_open_nothing(either):
+    def take(text, kind="allow", **query):
+        path = f"/lists/{kind}/import"
+        revision = ok(either.admin.post(path, content=text, params=query))["revision"]
+        return ok(either.admin.post(path, content=text, params={**query, "revision": revision}))
+
+    take("A 1\nB 2\nC 3\nD 4\n")
+    mixed = "Plate,Status\nA 1,allowed\nB 2,blocked\nC 3,inactive\n"
+    done = take(mixed)
+    assert (done["removed"], done["blocked"], done["first_blocked"][0]["plate"]) == (2, 1, "B 2")
+    [command] = either.camera().poll()
+    assert (plates_in(command), plates_in(command, "block")) == (["A 1", "D 4"], ["B 2"])
+    assert "2 removed, 1 blocked" in either.audit()[1][2] + either.audit()[0][2]
+    assert take(mixed)["blocked"] == 0
+
+    take("A 1\n", mode="replace")
+    assert listed(either, "block") == [("B 2", "")]
+    take(mixed, "block")
+    assert listed(either, "block") == [("B 2", ""), ("C 3", "")]
+
+
+def test_an_import_takes_workbooks_mapped_columns_and_a_date_order(site):
+    def send(**query):
+        book = xlsx({"Cars": [["Auto", "Paid", "Until"], ["A 1", "yes", "01/02/2031"], ["B 2", "no", ""]]})
+        return site.admin.post("/lists/allow/import", content=book, params=query)
+
+    assert "'Paid'" in send(column="Auto=plate").json()["detail"]
+    assert "TITLE=ROLE" in send(column="Paid=money").json()["detail"]
+    [entry] = ok(send(column=["Auto=plate", "Paid=active"], date_order="dmy"))["first_added"]
+    assert (entry["plate"], entry["valid_until"]) == ("A 1", "2031-02-01")
 
 
 def test_a_change_wakes_a_waiting_poll_and_an_offline_camera_catches_up(site):

@@ -142,7 +142,7 @@ def test_lists_are_edited_and_imported(site, visit_as):
     submit(page, "Save", name="Max")
     expect(page.locator("tbody tr")).to_contain_text("M-AD 1MaxUntil 2031-05-01Sat, Sun")
 
-    press(page, "Import CSV")
+    press(page, "Import")
     page.set_input_files("[name=file]", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"plate;name\nA 1;Al\n"})
     submit(page, "Preview")
     expect(page.get_by_text("1 to add")).to_be_visible()
@@ -156,6 +156,23 @@ def test_lists_are_edited_and_imported(site, visit_as):
     with page.expect_download() as download:
         submit(page, "Export")
     assert "A 1,Al" in download.value.path().read_text()
+
+
+def test_an_import_with_a_mapped_column_a_date_order_and_a_blocked_row(site, visit_as):
+    page = visit_as(site, "lists/allow")
+    file = b"Plate,Paid,Lift,Until,List\nA 1,yes,no,01/02/2031,\nB 2,no,no,,\nC 3,yes,no,,Blacklist\n"
+    press(page, "Import")
+    page.set_input_files("[name=file]", {"name": "a.csv", "mimeType": "text/csv", "buffer": file})
+    for title, role in (("Paid", "active"), ("Lift", "ignore")):
+        press(page, "Map a column")
+        page.locator("[name=title]").last.fill(title)
+        page.locator("[name=role]").last.select_option(role)
+    page.select_option("[name=date_order]", "mdy")
+    submit(page, "Preview")
+    expect(page.get_by_text("1 to block")).to_be_visible()
+    submit(page, "Apply")
+    expect(page.locator("main tbody tr")).to_contain_text(["A 1Until 2031-01-02"])
+    assert [entry["plate"] for entry in site.get("/lists/block")["entries"]] == ["C 3"]
 
 
 def test_aiming_drawing_a_zone_and_opening_the_gate(site, visit_as):

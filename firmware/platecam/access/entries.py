@@ -3,19 +3,28 @@
 import re
 import unicodedata
 from datetime import date, datetime, time
+from functools import lru_cache
+from typing import Literal
 
 import msgspec
 
-from platecam.access.dates import When, parse_when
+from platecam.access.dates import DateOrder, When, parse_when
 from platecam.access.schedule import parse_schedule
 from platecam.plates import plate_key
 
 MAX_PLATE_CHARS = 12
 MAX_NAME_CHARS = 200
 
+Kind = Literal["allow", "block"]
 Cells = tuple[str, ...]  # in the order of make_entry's arguments
+# What a person can map a file's column to. In the four after `card`, yes says that and no the opposite.
+Role = Literal[
+    "plate", "name", "valid_from", "valid_until", "schedule", "card",
+    "allowed", "blocked", "active", "inactive", "ignore",
+]  # fmt: skip
 
 _SPELLING = re.compile(r"[A-Z0-9\u0300-\u036f\s.:_/·•‐‑‒–—−-]{1,40}")
+_TIDY = re.compile(rf"[A-Z0-9](?:[ -]?[A-Z0-9]){{0,{MAX_PLATE_CHARS - 1}}}")  # most plates, which need no more work
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # a name ends up on terminals and in databases
 _CARD = re.compile(r"(?:(\d{1,3})\s*[:/ -]\s*)?(\d{1,8})")
 
@@ -36,25 +45,48 @@ def make_entry(
     valid_until: str = "",
     schedule: str = "",
     card: str = "",
-    day_first: bool | None = None,
+    date_order: DateOrder | None = None,
 ) -> Entry:
     """An entry from what a person typed. Raises ValueError with a message for that person."""
+    if not _TIDY.fullmatch(plate):
+        plate = _tidied(plate)
+    if len(name) > MAX_NAME_CHARS:
+        raise ValueError(f"the name is longer than {MAX_NAME_CHARS} characters")
+    start = parse_when(valid_from, False, date_order) if valid_from else None
+    end = parse_when(valid_until, True, date_order) if valid_until else None
+    if start and end and not (type(start) is type(end) is date and start <= end):
+        _check_order(start, end)
+    if schedule:
+        schedule = _checked_schedule(schedule)
+    name = " ".join((name if name.isprintable() else _CONTROL.sub(" ", name)).split())
+    return Entry(plate, name, start, end, schedule, _card(card) if card else None)
+
+
+def _check_order(start: When, end: When) -> None:
+    if moment(end, time.max).replace(tzinfo=None) < moment(start, time.min).replace(tzinfo=None):
+        raise ValueError(f"the entry ends ({end}) before it begins ({start})")
+
+
+@lru_cache(maxsize=1024)
+def _checked_schedule(text: str) -> str:
+    text = _CONTROL.sub(" ", text.replace("\n", "; ")).strip()
+    parse_schedule(text)
+    return text
+
+
+def _tidied(plate: str) -> str:
     spelled = unicodedata.normalize("NFKD", plate).upper().strip()
     if not _SPELLING.fullmatch(spelled) or not 0 < len(plate_key(spelled)) <= MAX_PLATE_CHARS:
         raise ValueError(
             f"{plate[:40]!r} is not a plate: 1 to {MAX_PLATE_CHARS} Latin letters and digits, no wildcards"
         )
-    if len(name) > MAX_NAME_CHARS:
-        raise ValueError(f"the name is longer than {MAX_NAME_CHARS} characters")
-    start = parse_when(valid_from, day_first) if valid_from else None
-    end = parse_when(valid_until, day_first) if valid_until else None
-    if start and end and moment(end, time.max).replace(tzinfo=None) < moment(start, time.min).replace(tzinfo=None):
-        raise ValueError(f"the entry ends ({end}) before it begins ({start})")
-    if schedule:
-        schedule = _CONTROL.sub(" ", schedule.replace("\n", "; "))
-        parse_schedule(schedule)
-    plate = unicodedata.normalize("NFC", " ".join(spelled.split()))
-    return Entry(plate, " ".join(_CONTROL.sub(" ", name).split()), start, end, schedule, _card(card) if card else None)
+    return unicodedata.normalize("NFC", " ".join(spelled.split()))
+
+
+def key_of(entry: Entry) -> str:
+    """The same as plate_key, and for most entries several times quicker."""
+    key = entry.plate.replace(" ", "").replace("-", "").replace("O", "0")
+    return key if key.isascii() and key.isalnum() else plate_key(entry.plate)
 
 
 def moment(when: date, of_day: time) -> datetime:

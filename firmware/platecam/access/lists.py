@@ -3,14 +3,12 @@
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal
 
-from platecam.access.entries import Entry
+from platecam.access.entries import Entry, Kind, key_of
 from platecam.access.rules import Verdict, judge
 from platecam.engine.results import Plate
 from platecam.plates import plate_key
 
-Kind = Literal["allow", "block"]
 Index = dict[str, tuple[Entry, ...]]
 
 
@@ -49,7 +47,7 @@ def make_index(entries: list[Entry]) -> Index:
     entries.reverse()
     while entries:
         entry = entries.pop()
-        key = plate_key(entry.plate)
+        key = key_of(entry)
         if key in index:
             shared.setdefault(key, dict.fromkeys(index[key]))[entry] = None
         else:

@@ -10,19 +10,24 @@ MAX_CHARS = 500
 Windows = tuple[tuple[int, int], ...]  # first minute of the week, length in minutes
 
 _NAMES = (
-    "mo mon monday montag",
-    "tu tue tues tuesday di dienstag",
-    "we wed wednesday mi mittwoch",
-    "th thu thur thurs thursday do donnerstag",
-    "fr fri friday freitag",
-    "sa sat saturday samstag",
-    "su sun sunday so sonntag",
+    "mo mon monday montag montags",
+    "tu tue tues tuesday di dienstag dienstags",
+    "we wed wednesday mi mittwoch mittwochs",
+    "th thu thur thurs thursday do donnerstag donnerstags",
+    "fr fri friday freitag freitags",
+    "sa sat saturday samstag samstags",
+    "su sun sunday so sonntag sonntags",
 )
 _DAYS = {name: day for day, names in enumerate(_NAMES) for name in names.split()}
-_GROUPS = {"weekdays": range(5), "weekend": (5, 6), "weekends": (5, 6), "daily": range(7), "always": range(7)}
-_TIME = r"(\d{1,2})(?:[:.h](\d\d)(?::00)?)?\s*([ap]m)?"
+_GROUPS = {
+    **dict.fromkeys(("weekdays", "wochentags"), range(5)),
+    **dict.fromkeys(("weekend", "weekends", "wochenende"), range(5, 7)),
+    **dict.fromkeys(("daily", "always", "anytime", "täglich", "tgl", "immer", "jederzeit"), range(7)),
+}
+_FILLERS = re.compile(r"(?<![a-zä])(?:uhr|hrs|o'clock|von|from|und|and)(?![a-zä])|(?<=\d) ?h(?![a-z\d])")
+_TIME = r"(\d{1,2})(?:[:.h](\d\d)(?::[05][09])?)?\s*([ap]m)?"
 _TO = r"\s*(?:[-–—]|to\b|bis\b)\s*"
-_PART = re.compile(rf"(?:{_TIME}{_TO}{_TIME}|([a-z]+)\.?(?:{_TO}([a-z]+)\.?)?)[\s,;&+/|:]*")
+_PART = re.compile(rf"(?:{_TIME}{_TO}{_TIME}|([a-zä]+)\.?(?:{_TO}([a-z]+)\.?)?)[\s,;&+/|:]*")
 
 
 @lru_cache(maxsize=1024)
@@ -34,7 +39,7 @@ def parse_schedule(text: str) -> Windows:
     if len(text) > MAX_CHARS:
         raise ValueError(f"the schedule is longer than {MAX_CHARS} characters")
     windows: list[tuple[int, int]] = []
-    for clause in re.split(r"[;|\n]", text.lower().replace("24/7", "always")):
+    for clause in re.split(r"[;|\n]", _FILLERS.sub(" ", text.lower().replace("24/7", "always"))):
         days: list[int] = []
         timed, rest = False, clause.strip()
         while rest:

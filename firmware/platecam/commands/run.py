@@ -27,10 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from msgspec.structs import replace
+
     from platecam.commands._site import site_config
     from platecam.urls import is_live
 
     config = site_config(args)
+    if args.quiet:
+        config = replace(config, access=replace(config.access, quiet=True))
     style, watcher, annotator = json.dumps if args.json else describe, None, None
     with ExitStack() as stack:
         if args.annotate:

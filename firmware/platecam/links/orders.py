@@ -9,8 +9,8 @@ from contextlib import suppress
 import msgspec
 
 from platecam import protocol
-from platecam.access.listfile import MAX_ENTRIES, ListError, parse_list
-from platecam.access.lists import Index, Lists, make_index
+from platecam.access.listfile import MAX_ENTRIES, ListError, parse_kept
+from platecam.access.lists import Index, Kind, Lists, make_index
 from platecam.errors import PlatecamError
 from platecam.ids import new_id
 from platecam.protocol import Open, Result, SetLists, SetZone, StartView, Status
@@ -18,6 +18,8 @@ from platecam.state import State
 from platecam.zone import Zone
 
 LISTS_FILE, ZONE_FILE = "central-lists.json", "central-zone.json"
+
+Part = tuple[Index, Index]  # a text's entries, and the blocks among an allow list's rows
 
 
 class _Named(msgspec.Struct):
@@ -33,7 +35,7 @@ class Orders:
         self._lists_version: str | None = None
         self._zone_version: str | None = None
         self._broken_lists: str | None = None
-        self._parts: dict[str, Index] = {}  # of the lists in force, by their text
+        self._parts: dict[tuple[Kind, str], Part] = {}  # of the lists in force, by their text
         self._view_until = self._view_period_s = self._next_view = 0.0
         self._opened: dict[str, int] = {}  # command id: when it lapses
         self._unsaved: dict[str, protocol.Command] = {}
@@ -82,22 +84,26 @@ class Orders:
         return Result(command.id, True)
 
     def _set_lists(self, command: SetLists) -> None:
-        parts: dict[str, Index] = {}
+        parts: dict[tuple[Kind, str], Part] = {}
         try:
-            allow, block = self._indexed(command.allow, parts), self._indexed(command.block, parts)
+            allow, block = self._indexed("allow", command.allow, parts), self._indexed("block", command.block, parts)
         except ListError:
             self._broken_lists = command.lists_version
             raise
+        block += (blocks for _, blocks in parts.values() if blocks)
         self._lists.replace("central", {"allow": allow, "block": block})
         self._parts, self._lists_version, self._unsaved[LISTS_FILE] = parts, command.lists_version, command
 
-    def _indexed(self, texts: list[str], parts: dict[str, Index]) -> list[Index]:
+    def _indexed(self, kind: Kind, texts: list[str], parts: dict[tuple[Kind, str], Part]) -> list[Index]:
         """One list's parts, which are also added to `parts`."""
         indexes, plates = [], 0
         for text in texts:
-            parts[text] = index = parts.get(text) or self._parts.get(text) or make_index(parse_list(text).entries)
-            indexes.append(index)
-            if (plates := plates + max(len(index), 1)) > MAX_ENTRIES:
+            if not (part := parts.get((kind, text)) or self._parts.get((kind, text))):
+                parsed = parse_kept(text, kind)
+                part = make_index(parsed.entries), make_index(parsed.blocks)
+            parts[kind, text] = part
+            indexes.append(part[0])
+            if (plates := plates + max(sum(map(len, part)), 1)) > MAX_ENTRIES:
                 raise ListError(f"the list has more than {MAX_ENTRIES:,} entries")
         return indexes
 

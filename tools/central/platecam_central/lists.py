@@ -1,13 +1,14 @@
 """The allow and block lists. An entry holds at one site, or at all of them."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from platecam.access.entries import Cells, cells_of, make_entry
-from platecam.access.listfile import COLUMNS, MAX_ENTRIES, ListError, parse_list
+from platecam.access.entries import Cells, Entry, cells_of, make_entry
+from platecam.access.listfile import COLUMNS, MAX_ENTRIES, Layout, ListError, parse_list
 from platecam.plates import plate_key
 from platecam_central import audit
 from platecam_central.audit import Actor
@@ -61,8 +62,10 @@ class Import(BaseModel):
     added: int
     removed: int
     unchanged: int
+    blocked: int = Field(description="Rows that an allow list marks as blocked, and that are new to the block list")
     first_added: list[ListEntry]
     first_removed: list[ListEntry]
+    first_blocked: list[ListEntry]
     warnings: list[str]
 
 
@@ -119,49 +122,75 @@ class Lists:
             connection.execute(delete(entries).where(entries.c.id == number))
 
     def take_file(
-        self, actor: Actor, kind: Kind, site: str, data: bytes, replace: bool, revision: int | None
+        self, actor: Actor, kind: Kind, site: str, data: bytes, layout: Layout, replace: bool, revision: int | None
     ) -> Import:
         """Only previews, unless given the `revision` that the preview showed.
 
-        The file's plates get the file's entries. The site's other plates stay, or with `replace` go.
+        The file's plates get the file's entries, which for a blocked or inactive row are none. The site's other plates
+        stay, or with `replace` go. An allow list's blocked rows are added to the block list, and never leave it here.
         """
         try:
-            parsed = parse_list(data)
+            parsed = parse_list(data, kind, layout)
         except ListError as error:
             raise Invalid(str(error)) from None
-        if not parsed.entries:
-            raise Invalid("the file holds no plate")
-        wanted = {cells_of(entry): plate_key(entry.plate) for entry in parsed.entries}
-        keys = set(wanted.values())
-        scope = select(entries.c.id, entries.c.key, *CELLS).where(entries.c.kind == kind, entries.c.site == site)
+        if not (parsed.entries or parsed.blocks or parsed.inactive):
+            raise Invalid(f"the file holds no plate to {kind}")
+        wanted, blocks = _keyed(parsed.entries), _keyed(parsed.blocks)
+        keys = {*wanted.values(), *blocks.values(), *_keyed(parsed.inactive).values()}
         with self._database.read() if revision is None else self._database.write() as connection:
             current = _revision(connection)
             if revision not in (None, current):
                 raise Conflict("the lists have changed since the preview; preview the file again")
-            held = {row[0]: tuple(row[2:]) for row in connection.execute(scope) if replace or row[1] in keys}
+            held = _held(connection, kind, site, None if replace else keys)
             going = {number: cells for number, cells in held.items() if cells not in wanted}
-            staying = set(held.values())
-            coming = [cells for cells in wanted if cells not in staying]
+            coming = _lacking(wanted, held)
+            blocking = _lacking(blocks, _held(connection, "block", site, set(blocks.values()))) if blocks else []
             _check_length(connection, kind, len(coming) - len(going))
-            if revision is not None and (coming or going):
+            if blocking:
+                _check_length(connection, "block", len(blocking))
+            if revision is not None and (coming or going or blocking):
                 if going:
                     by_id = delete(entries).where(entries.c.id == bindparam("number"))
                     connection.execute(by_id, [{"number": number} for number in going])
-                if coming:
-                    connection.execute(insert(entries), [_row(kind, site, cells, wanted[cells]) for cells in coming])
+                rows = [_row(kind, site, cells, wanted[cells]) for cells in coming]
+                if rows := rows + [_row("block", site, cells, blocks[cells]) for cells in blocking]:
+                    connection.execute(insert(entries), rows)
                 current = bump(connection, [site])
-                detail = f"{len(coming)} added, {len(going)} removed, at {site or 'every site'}; revision {current}"
+                counts = f"{len(coming)} added, {len(going)} removed"
+                counts += f", {len(blocking)} blocked" if blocking else ""
+                detail = f"{counts}, at {site or 'every site'}; revision {current}"
                 audit.record(connection, actor, f"{kind}.import", detail)
+
+        def first(kind: Kind, rows: Iterable[Cells]) -> list[ListEntry]:
+            return [ListEntry(**_row(kind, site, cells)) for cells in islice(rows, PREVIEW_ROWS)]
+
         return Import(
             applied=revision is not None,
             revision=current,
             added=len(coming),
             removed=len(going),
             unchanged=len(wanted) - len(coming),
-            first_added=[ListEntry(**_row(kind, site, cells)) for cells in coming[:PREVIEW_ROWS]],
-            first_removed=[ListEntry(**_row(kind, site, cells)) for cells in list(going.values())[:PREVIEW_ROWS]],
+            blocked=len(blocking),
+            first_added=first(kind, coming),
+            first_removed=first(kind, going.values()),
+            first_blocked=first("block", blocking),
             warnings=parsed.warnings,
         )
+
+
+def _keyed(found: list[Entry]) -> dict[Cells, str]:
+    return {cells_of(entry): plate_key(entry.plate) for entry in found}
+
+
+def _held(connection: Connection, kind: Kind, site: str, keys: set[str] | None) -> dict[int, Cells]:
+    """By id, a site's entries: those with these keys, or all."""
+    scope = select(entries.c.id, entries.c.key, *CELLS).where(entries.c.kind == kind, entries.c.site == site)
+    return {row[0]: tuple(row[2:]) for row in connection.execute(scope) if keys is None or row[1] in keys}
+
+
+def _lacking(wanted: Iterable[Cells], held: dict[int, Cells]) -> list[Cells]:
+    there = set(held.values())
+    return [cells for cells in wanted if cells not in there]
 
 
 def bump(connection: Connection, sites: Iterable[str]) -> int:

@@ -11,13 +11,14 @@ export function url(path, params = {}) {
 }
 
 export function queryOf(params) {
-  return String(new URLSearchParams(Object.entries(params).filter(([, value]) => value != null && value !== "")));
+  const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return String(new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")));
 }
 
 async function call(method, path, params, body) {
   const isFile = body instanceof Blob;
   const headers = { "X-CSRF-Token": session.user?.csrf ?? "" };
-  if (body) headers["Content-Type"] = isFile ? "text/csv" : "application/json";
+  if (body) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
   const answer = await fetch(url(path, params), { method, headers, body: isFile ? body : JSON.stringify(body) }).catch(
     () => Promise.reject(new Error("The node does not answer")),
   );

@@ -1,11 +1,14 @@
 """Routes for the allow and block lists."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast, get_args
 
 from fastapi import APIRouter, Query, Request
 
-from platecam.access.listfile import MAX_BYTES
+from platecam.access.dates import DateOrder
+from platecam.access.entries import Role
+from platecam.access.listfile import MAX_BYTES, Layout
 from platecam_central import audit
+from platecam_central.errors import Invalid
 from platecam_central.lists import EVERY_SITE, EntryForm, EntryPage, Import, Kind, ListEntry
 from platecam_central.values import Label
 from platecam_central.web.downloads import CsvDownload
@@ -13,7 +16,10 @@ from platecam_central.web.guards import Admin, Number, TheNode, Viewer
 
 router = APIRouter(tags=["Lists"], prefix="/lists/{kind}")
 
-_CSV_BODY = {"requestBody": {"required": True, "content": {"text/csv": {"schema": {"type": "string"}}}}}
+MAX_MAPPED_COLUMNS = 100
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_FILE_BODY = {"requestBody": {"required": True, "content": {"text/csv": _FILE, "application/octet-stream": _FILE}}}
 
 
 @router.get("")
@@ -39,7 +45,7 @@ def export_a_list(kind: Kind, node: TheNode, actor: Viewer, site: Label = EVERY_
     return CsvDownload(node.lists.as_csv(kind, site), f"{kind}.csv")
 
 
-@router.post("/import", max_body_size=MAX_BYTES, openapi_extra=_CSV_BODY)
+@router.post("/import", max_body_size=MAX_BYTES, openapi_extra=_FILE_BODY)
 async def import_a_file(
     kind: Kind,
     request: Request,
@@ -50,9 +56,22 @@ async def import_a_file(
         Literal["merge", "replace"], Query(description="`replace` removes plates not in the file")
     ] = "merge",
     revision: Annotated[int | None, Query(description="From the preview. Without it, nothing is changed")] = None,
+    column: Annotated[
+        tuple[str, ...],
+        Query(max_length=MAX_MAPPED_COLUMNS, description=f"TITLE=ROLE, where ROLE is {', '.join(get_args(Role))}"),
+    ] = (),
+    date_order: Annotated[DateOrder | None, Query(description="For dates like 01/02/2027")] = None,
 ) -> Import:
-    data = await request.body()
-    return await node.change(lambda: node.lists.take_file(actor, kind, site, data, mode == "replace", revision))
+    """The body is a CSV, .xlsx or .xls file."""
+    data, layout = await request.body(), Layout(dict(map(_mapping, column)), date_order)
+    return await node.change(lambda: node.lists.take_file(actor, kind, site, data, layout, mode == "replace", revision))
+
+
+def _mapping(text: str) -> tuple[str, Role]:
+    title, _, role = map(str.strip, text.rpartition("="))
+    if not title or role not in get_args(Role):
+        raise Invalid(f"column {text[:80]!r} is not TITLE=ROLE, where ROLE is one of {', '.join(get_args(Role))}")
+    return title, cast(Role, role)
 
 
 @router.put("/{number}")

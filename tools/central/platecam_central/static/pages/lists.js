@@ -22,6 +22,26 @@ import { counted } from "../words.js";
 const PAGE = 100;
 const SCHEDULES = ["Mon-Fri 07:00-19:00", "Mon-Sat 06:00-22:00", "Sat, Sun", "Mon-Fri 07:00-19:00; Sat 22:00-02:00"];
 
+const DATE_ORDERS = [
+  ["", "As the file shows"],
+  ["dmy", "Day, month, year"],
+  ["mdy", "Month, day, year"],
+  ["ymd", "Year, month, day"],
+];
+const ROLES = [
+  ["ignore", "Nothing: ignore it"],
+  ["plate", "The plate"],
+  ["name", "The name"],
+  ["valid_from", "Valid from"],
+  ["valid_until", "Valid until"],
+  ["schedule", "The schedule"],
+  ["card", "The Wiegand card"],
+  ["allowed", "Yes lets in, no blocks"],
+  ["blocked", "Yes blocks"],
+  ["active", "Only yes lets in"],
+  ["inactive", "Yes does not let in"],
+];
+
 const COLUMNS = [
   ["Plate", (entry) => h("span.plate", entry.plate)],
   ["Name", (entry) => entry.name],
@@ -77,7 +97,7 @@ export async function listsPage({ id, signal }) {
       "div.row",
       finder,
       isAdmin() && button("Add", () => editEntry(kind, {}, () => load()), "primary"),
-      isAdmin() && button("Import CSV", () => importFile(kind, () => load(0))),
+      isAdmin() && button("Import", () => importFile(kind, () => load(0))),
       button("Export CSV", () => exportFile(kind)),
     ),
     content,
@@ -152,15 +172,29 @@ async function importFile(kind, done) {
     ["merge", "Keep them"],
     ["replace", "Remove them"],
   ];
+  const mappings = h("div.stack");
+  const addMapping = () =>
+    mappings.append(
+      h("div.columns", field("Column's title or number", { name: "title" }), choice("It holds", "role", ROLES)),
+    );
+  const mapped = () =>
+    [...mappings.children]
+      .map((row) => [row.querySelector("input").value.trim(), row.querySelector("select").value])
+      .filter(([title]) => title)
+      .map((pair) => pair.join("="));
   const fields = [
     field(
       "File",
-      { name: "file", type: "file", accept: ".csv,.tsv,.txt", required: true },
+      { name: "file", type: "file", accept: ".csv,.tsv,.txt,.xlsx,.xls", required: true },
       "Columns: plate, and if you like name, valid_from, valid_until, schedule and card. Or one plate a line.",
     ),
     h("div.columns", await siteChoice(), choice("Plates not in the file", "mode", modes)),
+    choice("Order of dates", "date_order", DATE_ORDERS),
+    mappings,
+    h("div.row", button("Map a column", addMapping, "small")),
   ];
-  ask(`Import into the ${kind} list`, fields, "Preview", async ({ file, ...options }) => {
+  ask(`Import into the ${kind} list`, fields, "Preview", async ({ file, site, mode, date_order }) => {
+    const options = { site, mode, date_order, column: mapped() };
     const bytes = new Blob([await file.arrayBuffer()]); // what was previewed is what gets applied
     const send = (revision) => api.post(`/lists/${kind}/import`, bytes, { ...options, revision });
     const preview = await send();
@@ -172,7 +206,7 @@ async function importFile(kind, done) {
   });
 }
 
-function previewOf({ added, removed, unchanged, first_added, first_removed, warnings }) {
+function previewOf({ added, removed, unchanged, blocked, first_added, first_removed, first_blocked, warnings }) {
   const part = (title, total, entries) =>
     total > 0 && [
       h("h2", title, total > entries.length && h("small", ` the first ${entries.length}`)),
@@ -184,9 +218,11 @@ function previewOf({ added, removed, unchanged, first_added, first_removed, warn
       { tabindex: -1, autofocus: true },
       badge(`${added} to add`, "good"),
       badge(`${removed} to remove`, removed ? "bad" : "faint"),
+      blocked > 0 && badge(`${blocked} to block`, "bad"),
       badge(`${unchanged} unchanged`),
     ),
     warnings.map((warning) => h("p.note.warn", warning)),
+    part("Added to the block list", blocked, first_blocked),
     part("Removed", removed, first_removed),
     part("Added", added, first_added),
   ];
