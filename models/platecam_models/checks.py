@@ -9,6 +9,7 @@ from platecam_models.formats import ALPHABET
 
 WINDOWS = np.array([(18, 12), (22, 15), (28, 19)])  # per scale, in cells
 NETWORK_ENDS = ((32, 64, 1, 16), (24, 128, 32, 48))  # input height and width, output positions and channels
+END_NETWORK_ENDS = 24, 64, 1, 16
 
 
 def _within(name: str, values: object, low: object, high: object) -> None:
@@ -51,15 +52,24 @@ def _check_networks(networks: np.void) -> None:
     _within("layer_count", count, 2, layout.MAX_LAYERS)
     _within("locator_layers", split, 1, count - 1)
     chains = networks["layers"][:split], networks["layers"][split:count]
-    for layers, (height, width, positions, outputs) in zip(chains, NETWORK_ENDS, strict=True):
-        shape = height, width, 1
-        for layer in layers:
-            shape = _check_layer(dict(zip(layer.dtype.names, layer.tolist(), strict=True)), shape)
-        if (shape[0] * shape[1], shape[2]) != (positions, outputs):
-            raise ValueError("a network's output has the wrong shape")
+    for layers, ends in zip(chains, NETWORK_ENDS, strict=True):
+        _check_chain(networks, layers, ends)
 
 
-def _check_layer(layer: dict[str, int], shape: tuple[int, int, int]) -> tuple[int, int, int]:
+def _check_end_network(network: np.void) -> None:
+    _within("layer_count", network["layer_count"], 1, len(network["layers"]))
+    _check_chain(network, network["layers"][: network["layer_count"]], END_NETWORK_ENDS)
+
+
+def _check_chain(model: np.void, layers: np.ndarray, ends: tuple[int, int, int, int]) -> None:
+    shape = ends[0], ends[1], 1
+    for layer in layers:
+        shape = _check_layer(model, dict(zip(layer.dtype.names, layer.tolist(), strict=True)), shape)
+    if (shape[0] * shape[1], shape[2]) != ends[2:]:
+        raise ValueError("a network's output has the wrong shape")
+
+
+def _check_layer(model: np.void, layer: dict[str, int], shape: tuple[int, int, int]) -> tuple[int, int, int]:
     for name, value in layer.items():
         _within(name, value, 0 if name.startswith(("pad", "first")) else 1, layout.MAX_WEIGHTS)
     height, width = layer["height"] + 2 * layer["pad_y"], layer["width"] + 2 * layer["pad_x"]
@@ -71,8 +81,8 @@ def _check_layer(layer: dict[str, int], shape: tuple[int, int, int]) -> tuple[in
         and layer["out_width"] == (width - layer["kernel_width"]) // layer["stride_x"] + 1
         and (layer["out_width"] == 1 or layer["out_width"] % 4 == 0)
         and span % 4 == layer["outputs"] % 16 == 0
-        and layer["first_weight"] + layer["outputs"] * layer["kernel_height"] * span <= layout.MAX_WEIGHTS
-        and layer["first_channel"] + layer["outputs"] <= layout.MAX_CHANNELS
+        and layer["first_weight"] + layer["outputs"] * layer["kernel_height"] * span <= len(model["weights"])
+        and layer["first_channel"] + layer["outputs"] <= len(model["biases"])
     )
     if not fits:
         raise ValueError("a layer does not fit its neighbours or the engine")
@@ -83,5 +93,7 @@ CHECKS: dict[str, Callable[[np.void], None]] = {
     "detector": _check_detector,
     "svm": _check_svm,
     "networks": _check_networks,
+    "end_trees": lambda trees: _within("features", trees["features"], 0, layout.END_FEATURES - 1),
+    "end_network": _check_end_network,
     "calibration": lambda calibration: None,  # weights only: any value is safe
 }

@@ -8,6 +8,7 @@ MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 384 * 1024
 ACTIVATION_BYTES = 15 * 1024  # the largest padded input of any layer
 MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 96, 10
 CUES, VOTE_CUES = 24, 8
+END_TREE_COUNT, END_TREE_DEPTH, END_FEATURES = 1024, 6, 386
 
 
 def _record(**fields: object) -> np.dtype:
@@ -63,11 +64,28 @@ NETWORKS = _record(
     layer_count="i4",
 )
 
+# The two judges of whether a plate's ends are seen: trees for the SVM reader, and a network for the others.
+END_TREES = _record(
+    leaves_q12=("i2", (END_TREE_COUNT, 1 << END_TREE_DEPTH)),
+    features=("u2", (END_TREE_COUNT, END_TREE_DEPTH)),
+    thresholds=("i2", (END_TREE_COUNT, END_TREE_DEPTH)),
+)
+END_NETWORK = _record(
+    weights=("i1", (60 * 1024,)),
+    biases=("i4", (192,)),
+    multipliers=("i4", (192,)),
+    limits=("i4", (192,)),
+    layers=(LAYER, (8,)),
+    layer_count="i4",
+)
+
 # `gaps` is 1 where a gap must come before a position, -1 where none may, and 0 where either will do.
 PATTERN = _record(cost_q8="i2", length="i2", sets=("u1", (MAX_LENGTH,)), gaps=("i1", (MAX_LENGTH,)))
 FORMATS = _record(sets=("i8", (MAX_SETS,)), patterns=(PATTERN, (MAX_PATTERNS,)), set_count="i4", pattern_count="i4")
 
-MODELS = _record(svm=SVM, detector=DETECTOR, calibration=CALIBRATION, formats=FORMATS)
+MODELS = _record(
+    svm=SVM, detector=DETECTOR, calibration=CALIBRATION, formats=FORMATS, end_trees=END_TREES, end_network=END_NETWORK
+)
 
 
 def blank(dtype: np.dtype) -> np.ndarray:

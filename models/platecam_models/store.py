@@ -11,7 +11,15 @@ from platecam_models.checks import CHECKS
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "trained"
-PARTS = {"detector": layout.DETECTOR, "svm": layout.SVM, "calibration": layout.CALIBRATION, "networks": layout.NETWORKS}
+# These depend on no other model, so a folder that lacks them, as older ones do, is served by the shipped ones.
+_OPTIONAL = {"end_trees": layout.END_TREES, "end_network": layout.END_NETWORK}
+PARTS = {
+    "detector": layout.DETECTOR,
+    "svm": layout.SVM,
+    "calibration": layout.CALIBRATION,
+    "networks": layout.NETWORKS,
+    **_OPTIONAL,
+}
 _MAX_BYTES = 8 << 20
 
 
@@ -37,6 +45,8 @@ def save(folder: Path, part: str, record: np.ndarray) -> None:
 def load(folder: Path, part: str) -> np.ndarray:
     path, record = folder / f"{part}.npz", layout.blank(PARTS[part])
     try:
+        if part in _OPTIONAL and not path.exists():
+            path = SHIPPED / path.name
         if path.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is larger than {_MAX_BYTES >> 20} MiB")
         with zipfile.ZipFile(path) as archive:

@@ -134,7 +134,7 @@ def test_the_networks_keep_to_their_allowance():
     assert 0 < engine.macs <= MACS_PER_FRAME * len(frames)
 
 
-@pytest.mark.parametrize(("reader", "kib"), [("svm", 640), ("fused", 1024)])
+@pytest.mark.parametrize(("reader", "kib"), [("svm", 1024), ("fused", 1536)])
 def test_arena_and_models_fit_the_budget(reader, kib):
     engine = Engine(352, 288, Settings(reader))
     assert engine.arena_bytes + engine.model_bytes <= kib * 1024

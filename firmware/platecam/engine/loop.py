@@ -5,7 +5,7 @@ import numpy as np
 from platecam.engine.arena import Buffers
 from platecam.engine.attention import last_call, most_worthy, newcomers, read_track
 from platecam.engine.findings import READER_PLATE
-from platecam.engine.recognise import Readers, is_whole, recognise
+from platecam.engine.recognise import Readers, check_ends, is_whole, recognise
 from platecam.engine.records import (
     CHANGE,
     CUT,
@@ -167,7 +167,11 @@ def _add_plate(
     found = recognise(readers, pyramid, quad, rows, finding, timer)
     cropped = found and _is_cropped(pyramid, finding)
     is_plate = _is_fair(finding) if cropped else finding.plate_q8 >= _STILL_PLATE_Q8
-    if not (found and is_plate and (cropped or is_whole(pyramid, finding))):
+    in_view = found and (cropped or is_whole(pyramid, finding))
+    if in_view and is_plate and not cropped:
+        check_ends(readers, pyramid, finding, timer)
+        is_plate = finding.plate_q8 >= _STILL_PLATE_Q8
+    if not (in_view and is_plate):
         refusal, (x, y) = output.refusals[output.refused], centre(quad)
         refusal[0], refusal[1] = x >> 8, y >> 8
         refusal[2] = NO_TEXT if not found else CUT if is_plate else NO_PLATE

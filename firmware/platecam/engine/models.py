@@ -23,7 +23,7 @@ def load_models(folder: Path, countries: tuple[str, ...]) -> tuple[np.ndarray, l
         raise PlatecamError(f"no plate format for {', '.join(unknown)}; there are {', '.join(formats.countries())}")
     countries = tuple(sorted(set(countries))) or formats.countries()
     models = layout.blank(layout.MODELS)
-    for part in ("detector", "svm", "calibration"):
+    for part in ("detector", "svm", "calibration", "end_trees", "end_network"):
         models[part] = _load(folder, part)
     priors.fill_formats(models["formats"][0], countries)
     return models, priors.patterns(countries)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from platecam.engine.ends import ENDS, seen_q8
 from platecam.engine.findings import (
     CONSTANT,
     FORMAT_COST,
@@ -42,6 +43,7 @@ RECOGNISER = np.dtype(
         ("decoder", DECODER),
         ("aligner", ALIGNER),
         ("orientations", ORIENTATIONS),
+        ("ends", ENDS),
         ("posts", "u1", (POST_WIDTH * POST_HEIGHT,)),
     ],
     align=True,
@@ -64,8 +66,11 @@ class Readers(NamedTuple):
 
 @kernel
 def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Record, timer: Timer) -> bool:
-    """Fills `finding` from around `quad`. False if no text was found; finding.plate_q8 says whether it is a plate's."""
-    return find(readers, pyramid, quad, rows, finding, timer) and read_found(readers, pyramid, finding, timer)
+    """Fills `finding` from around `quad`. False if no text was found; finding.plate_q8 says whether it is a plate's.
+
+    The ends are left to `check_ends`, since a tight crop does not show them.
+    """
+    return find(readers, pyramid, quad, rows, finding, timer) and _read_text(readers, pyramid, finding, timer)
 
 
 @kernel
@@ -80,6 +85,26 @@ def find(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Rec
 
 @kernel
 def read_found(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
+    """The second half, with the check of the ends."""
+    found = _read_text(readers, pyramid, finding, timer)
+    if found:
+        check_ends(readers, pyramid, finding, timer)
+    return found
+
+
+@kernel
+def check_ends(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> None:
+    """A finding is no likelier a whole plate than both its ends are seen."""
+    if finding.plate_q8 >= 0:  # spare the work on what is refused anyway
+        work = readers.work
+        limit_q8 = seen_q8(readers.choice, readers.models, pyramid, work.ends, work.net.activations[:], finding)
+        finding.plate_q8 = min(finding.plate_q8, limit_q8)
+        finding.logit_q8 = both_q8(finding.plate_q8, finding.right_q8)
+        lap(timer, VOTE)
+
+
+@kernel
+def _read_text(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
     models, work = readers.models, readers.work
     if readers.choice != SVM:
         read_located(readers.networks, pyramid, work.net, finding, timer)

@@ -17,9 +17,11 @@ from platecam_train import dataset
 from platecam_train.align import Key, align
 from platecam_train.calibrate import calibrate
 from platecam_train.classic.cascade import train_cascade
+from platecam_train.classic.end_trees import train_end_trees
 from platecam_train.classic.glyphs import collect_glyphs
 from platecam_train.classic.tree import train_svms
 from platecam_train.classic.verifier import train_verifier, train_wholeness
+from platecam_train.ends import Examples, collect
 from platecam_train.geometry import pyramid_of
 from platecam_train.probe import Probe
 from platecam_train.studio import Studio
@@ -109,6 +111,17 @@ class Recipe:
         detector["whole"] = train_wholeness(Probe(), studio, rng, self.effort)
         return detector
 
+    @cached_property
+    def end_examples(self) -> Examples:
+        """Not kept on disk: they take 1.5 GB."""
+        studio = self.studio(self.subjects)
+        studio.real_share = 0.75  # rims, holders and what lies beside them are hard to render
+        return collect(studio, Random(f"{self.seed} end_examples"), round(1_000_000 * self.effort) + 3000)
+
+    @step
+    def end_trees(self, rng: Random) -> np.ndarray:
+        return train_end_trees(self.end_examples, rng)
+
     def find_lures(self, detector: np.ndarray) -> list[Backdrop]:
         """What the cascade finds where there is no plate. What reads like one is a plate that the labels missed."""
         probe, lures = Probe(detector=detector, svm=self.svm), []
@@ -132,5 +145,5 @@ class Recipe:
         studio.rewritten_share = studio.permuted_share = 0  # texts as they come to a gate
         studio.free_share = 0.1
         parts["calibration"] = calibrate(Probe(**parts), readers, studio, self.held_out, Random(self.seed), self.effort)
-        for name, part in parts.items():
+        for name, part in (parts | {"end_trees": self.end_trees}).items():
             store.save(out, name, part)

@@ -52,6 +52,7 @@ def train(
 
     recipe = NetworkRecipe(pictures, fonts, work, seed, effort)
     recipe.write(out, recipe.all_subjects, recipe.networks())
+    store.save(out, "end_network", recipe.end_network())
     return f"Trained all models. {advice}"
 
 

@@ -1,1 +1,1 @@
-"""The locator and reader networks. Only this package needs PyTorch."""
+"""The locator, reader and end networks. Only this package needs PyTorch."""

@@ -4,15 +4,29 @@ import numpy as np
 
 from platecam_kernels.dot import DOT_LANES
 from platecam_models import layout
-from platecam_train.nets import locator, reader
+from platecam_train.nets import ends, locator, reader
 from platecam_train.nets.network import Network
 
 
 def export(locator_network: Network, reader_network: Network) -> np.ndarray:
     """Returns a layout.NETWORKS record."""
     record = layout.blank(layout.NETWORKS)
-    model, index, first_weight, first_channel = record[0], 0, 0, 0
-    for network, (height, width) in ((locator_network, locator.INPUT), (reader_network, reader.INPUT)):
+    _write(record[0], (locator_network, locator.INPUT), (reader_network, reader.INPUT))
+    record["locator_layers"] = len(locator_network.layers)
+    return record
+
+
+def export_ends(network: Network) -> np.ndarray:
+    """Returns a layout.END_NETWORK record."""
+    record = layout.blank(layout.END_NETWORK)
+    _write(record[0], (network, ends.INPUT))
+    return record
+
+
+def _write(model: np.void, *chains: tuple[Network, tuple[int, int]]) -> None:
+    """Each network, with the size of its input, after the one before."""
+    index = first_weight = first_channel = 0
+    for network, (height, width) in chains:
         for layer, arrays in zip(network.layers, network.integers(), strict=True):
             outputs, kernel, stride, pad = layer.shape
             out = [
@@ -38,8 +52,7 @@ def export(locator_network: Network, reader_network: Network) -> np.ndarray:
                 model[name][first_channel : first_channel + outputs] = values
             index, first_weight, first_channel = index + 1, first_weight + len(weights), first_channel + outputs
             height, width = out
-    model["locator_layers"], model["layer_count"] = len(locator_network.layers), index
-    return record
+    model["layer_count"] = index
 
 
 def restore(record: np.ndarray) -> tuple[Network, Network]:

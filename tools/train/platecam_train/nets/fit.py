@@ -1,4 +1,4 @@
-"""The training loop that both networks share: resumable, and ending under quantisation."""
+"""The training loop that the networks share: resumable, and ending under quantisation."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from types import ModuleType
 import torch
 from tqdm import tqdm
 
+from platecam_train.ends import Examples
 from platecam_train.nets.network import Network
 from platecam_train.studio import Studio
 
@@ -22,8 +23,8 @@ class Schedule:
     rounded_share: float = 0.025  # of the steps, at the end; 1 for a network that is quantised already
 
 
-def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, checkpoint: Path) -> None:
-    """Trains `network` for `task` (nets.locator or nets.reader), going on from `checkpoint` if that exists."""
+def fit(task: ModuleType, network: Network, source: Studio | Examples, schedule: Schedule, checkpoint: Path) -> None:
+    """Trains `network` for `task` (nets.locator, reader or ends), going on from `checkpoint` if that exists."""
     torch.set_num_threads(1)
     matrices = [layer.weight for layer in network.layers[1:-1]]
     others = [p for p in network.parameters() if p.requires_grad and all(p is not matrix for matrix in matrices)]
@@ -41,7 +42,7 @@ def fit(task: ModuleType, network: Network, studio: Studio, schedule: Schedule, 
     average = None
     progress = tqdm(range(done, schedule.steps), checkpoint.stem, schedule.steps, initial=done, mininterval=2)
     for step in progress:
-        arrays = task.make_batch(studio, Random(f"{schedule.seed} {checkpoint.stem} {step}"))
+        arrays = task.make_batch(source, Random(f"{schedule.seed} {checkpoint.stem} {step}"))
         batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
         rounded = step >= first_rounded
         if step == first_rounded > 0:

@@ -13,15 +13,15 @@ import torch
 
 from platecam.engine.records import NET
 from platecam_train.align import align
-from platecam_train.nets import locator, reader
-from platecam_train.nets.export import export
+from platecam_train.nets import ends, locator, reader
+from platecam_train.nets.export import export, export_ends
 from platecam_train.nets.fit import Schedule, fit
 from platecam_train.nets.network import Network
 from platecam_train.probe import Probe
 from platecam_train.recipe import Recipe, Subjects, step
 
 _RENDERED_STEPS = {locator: 6000, reader: 9000}
-_STEPS = {locator: 68000, reader: 126000}
+_STEPS = {locator: 68000, reader: 126000, ends: 60000}
 
 
 @dataclass
@@ -49,6 +49,12 @@ class NetworkRecipe(Recipe):
     def networks(self) -> np.ndarray:
         _ = self.detector, self.all_subjects  # made once, before two processes ask for them
         return self._both(NetworkRecipe.network)
+
+    def end_network(self) -> np.ndarray:
+        torch.manual_seed(self.seed)
+        network, schedule = Network(ends.SHAPES), Schedule(round(_STEPS[ends] * self.effort) + 2, 4e-3, self.seed)
+        fit(ends, network, self.end_examples, schedule, self.work / f"{ends.NAME}.pt")
+        return export_ends(network)
 
     def _both(self, train: Callable[["NetworkRecipe", ModuleType], Network]) -> np.ndarray:
         """The locator trains in a second process while the reader trains in this one."""

@@ -1,6 +1,5 @@
 """Fine-tuning: adapts the networks of existing models to a site's own pictures."""
 
-import shutil
 from pathlib import Path
 
 from platecam.engine.records import NET, SVM
@@ -29,7 +28,6 @@ def fine_tune(recipe: Recipe, base: Path, out: Path) -> int:
     schedule = Schedule(round(_STEPS * recipe.effort) + 2, _RATE, recipe.seed, rounded_share=1)
     for task, network in zip((locator, reader), networks, strict=True):
         fit(task, network, studio, schedule, recipe.work / f"{task.NAME}-tuned.pt")
-    for name in set(store.PARTS) - {"networks"}:
-        shutil.copyfile(base / f"{name}.npz", out / f"{name}.npz")
-    store.save(out, "networks", export(*networks))
+    for name, part in (parts | {"networks": export(*networks)}).items():
+        store.save(out, name, part)
     return len(studio.real)

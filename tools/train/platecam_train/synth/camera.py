@@ -100,11 +100,11 @@ def through_lens(picture: np.ndarray, char_px: float, rng: Random, severity: flo
     height, width = picture.shape
     light = picture.astype(np.float32)
     if rng.random() < 0.5 * severity:  # dirt and uneven light
-        light *= 1 + rng.uniform(0.03, 0.2) * _clouds(rng, char_px * rng.uniform(0.3, 4), width, height)
+        light *= 1 + rng.uniform(0.03, 0.2) * clouds(rng, char_px * rng.uniform(0.3, 4), width, height)
     if rng.random() < 0.2 * severity:
         light *= _shadow(width, height, char_px, rng)
     if rng.random() < 0.1 * severity:  # glare
-        light += rng.uniform(20, 70) * np.maximum(_clouds(rng, char_px * 2.5, width, height), 0)
+        light += rng.uniform(20, 70) * np.maximum(clouds(rng, char_px * 2.5, width, height), 0)
     sigma = char_px * rng.uniform(0.01, 0.03 + 0.075 * severity)
     light = cv2.GaussianBlur(light, (0, 0), max(0.3, sigma))
     if rng.random() < 0.2 * severity:  # motion
@@ -159,5 +159,5 @@ def noise(rng: Random, width: int, height: int) -> np.ndarray:
     return _noise_field()[y : y + height, x : x + width]
 
 
-def _clouds(rng: Random, grain_px: float, width: int, height: int) -> np.ndarray:
+def clouds(rng: Random, grain_px: float, width: int, height: int) -> np.ndarray:
     return cv2.resize(noise(rng, int(width / grain_px) + 2, int(height / grain_px) + 2), (width, height))

@@ -1,0 +1,21 @@
+"""Boosted decision trees in which all the nodes of one level ask the same question, so that no step branches."""
+
+from platecam_kernels.fixed import at, wide
+from platecam_kernels.jit import I16, Record, kernel
+
+TREE_DEPTH = 6
+
+
+@kernel
+def trees_q8(model: Record, features: I16) -> int:
+    """The sum of the leaves that `features` lead to: a logit, within half a Q12 step a tree of the float one.
+
+    Level i sets bit i of the leaf's number if its feature is above its threshold. Leaves are 16 bits, in Q12.
+    """
+    total_q12 = 0
+    for tree in range(len(model.leaves_q12)):
+        leaf = 0
+        for level in range(TREE_DEPTH):
+            leaf |= wide(features[at(model.features[at(tree), level])] > model.thresholds[at(tree), level]) << level
+        total_q12 += wide(model.leaves_q12[at(tree), at(leaf)])
+    return total_q12 >> 4
