@@ -8,14 +8,14 @@ TREE_DEPTH = 6
 
 @kernel
 def trees_q8(model: Record, features: I16) -> int:
-    """The sum of the leaves that `features` lead to: a logit, within half a Q12 step a tree of the float one.
+    """The sum of the leaves that `features` lead to: a logit. It is exact, as the trees are boosted on rounded leaves.
 
-    Level i sets bit i of the leaf's number if its feature is above its threshold. Leaves are 16 bits, in Q12.
+    Level i sets bit i of the leaf's number if its feature is above its threshold. Leaves are bytes, in Q7.
     """
-    total_q12 = 0
-    for tree in range(len(model.leaves_q12)):
+    total_q7 = 0
+    for tree in range(len(model.leaves_q7)):
         leaf = 0
         for level in range(TREE_DEPTH):
             leaf |= wide(features[at(model.features[at(tree), level])] > model.thresholds[at(tree), level]) << level
-        total_q12 += wide(model.leaves_q12[at(tree), at(leaf)])
-    return total_q12 >> 4
+        total_q7 += wide(model.leaves_q7[at(tree), at(leaf)])
+    return total_q7 << 1

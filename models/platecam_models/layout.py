@@ -8,7 +8,7 @@ MAX_LAYERS, MAX_CHANNELS, MAX_WEIGHTS = 16, 1024, 384 * 1024
 ACTIVATION_BYTES = 15 * 1024  # the largest padded input of any layer
 MAX_PATTERNS, MAX_SETS, MAX_LENGTH = 256, 96, 10
 CUES, VOTE_CUES = 24, 8
-END_TREE_COUNT, END_TREE_DEPTH, END_FEATURES = 1024, 6, 386
+END_TREE_COUNT, END_TREE_DEPTH, END_FEATURES = 2048, 6, 386
 
 
 def _record(**fields: object) -> np.dtype:
@@ -66,7 +66,7 @@ NETWORKS = _record(
 
 # The two judges of whether a plate's ends are seen: trees for the SVM reader, and a network for the others.
 END_TREES = _record(
-    leaves_q12=("i2", (END_TREE_COUNT, 1 << END_TREE_DEPTH)),
+    leaves_q7=("i1", (END_TREE_COUNT, 1 << END_TREE_DEPTH)),
     features=("u2", (END_TREE_COUNT, END_TREE_DEPTH)),
     thresholds=("i2", (END_TREE_COUNT, END_TREE_DEPTH)),
 )

@@ -50,6 +50,7 @@ def shorter(found, text):
 def test_a_covered_end_gives_no_shorter_plate_in_a_picture(reader, cover):
     for side, count, seed in product((0, 1), (1, 2), SEEDS):
         plates = read(scene(covered(cover, side, count, seed), scale=0.42), reader)
+        # The trees are the weaker judge: they let a few be reported, but none surely enough to open.
         found = [plate.text for plate in plates if reader != "svm" or plate.confidence >= 0.95]
         assert not shorter(found, "ZG4736KT"), (side, count, seed)
 
@@ -68,6 +69,12 @@ def test_a_plate_cut_just_after_a_gap_is_no_shorter_plate(reader):
         for width in range(edge - 2, edge + 2):
             assert not shorter([plate.text for plate in read(scene(picture)[:, :width], reader)], "171NVX75")
         assert not texts(watch([scene(picture)[:, :edge]] * 30, reader))
+
+
+@every_reader
+def test_a_small_picture_whose_edge_cuts_the_plate_is_no_tight_crop(reader):
+    picture, cells = drawn("KR 4736T", 1)
+    assert not read(picture[460:540, 60 : cells[-1, 0]], reader)
 
 
 @every_reader

@@ -36,11 +36,11 @@ def test_an_ends_features_are_the_plain_sums(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_trees_sum_the_leaves_that_a_plain_walk_reaches(seed):
     rng, model = np.random.default_rng(seed), layout.blank(layout.END_TREES)[0]
-    for name, low, high in (("leaves_q12", -(2**15), 2**15), ("features", 0, ends.END_FEATURES), ("thresholds", -9, 9)):
+    for name, low, high in (("leaves_q7", -128, 128), ("features", 0, ends.END_FEATURES), ("thresholds", -9, 9)):
         model[name] = rng.integers(low, high, model[name].shape)
     features = rng.integers(-9, 9, ends.END_FEATURES, np.int16)
     leaves = (features[model["features"]] > model["thresholds"]) @ (1 << np.arange(TREE_DEPTH))
-    assert trees_q8(model, features) == model["leaves_q12"][np.arange(len(leaves)), leaves].sum() >> 4
+    assert trees_q8(model, features) == 2 * model["leaves_q7"][np.arange(len(leaves)), leaves].sum()
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -5,12 +5,13 @@ import pytest
 
 from platecam_kernels.convolution import run_network
 from platecam_models import layout, store
+from platecam_train.ends import collect
 from platecam_train.studio import Studio
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed; the `networks` extra brings it")
 
-from platecam_train.nets import locator, reader  # noqa: E402
-from platecam_train.nets.export import export, restore  # noqa: E402
+from platecam_train.nets import ends, locator, reader  # noqa: E402
+from platecam_train.nets.export import export, export_ends, restore  # noqa: E402
 from platecam_train.nets.fit import Schedule, fit  # noqa: E402
 from platecam_train.nets.network import Network  # noqa: E402
 
@@ -37,6 +38,17 @@ def test_the_kernel_matches_the_quantised_networks_exactly(studio):
             np.testing.assert_array_equal(out, wanted.ravel())
         trained_as = network.eval()(torch.from_numpy(inputs), rounded=True).detach().numpy()
         assert np.median(abs(trained_as - expected / 256)) < 0.05
+
+
+def test_a_trained_end_network_passes_the_checks_and_the_kernel_matches_it(studio, tmp_path):
+    examples, network = collect(studio, Random(0), 200), Network(ends.SHAPES)
+    fit(ends, network, examples, Schedule(4), tmp_path / "ends.pt")
+    store.save(tmp_path, "end_network", export_ends(network))
+    model, out = store.load(tmp_path, "end_network")[0], np.zeros(16, np.int32)
+    scratch, views = np.full(2 * layout.ACTIVATION_BYTES, 99, np.uint8), examples.views[::20]
+    for pixels, wanted in zip(views, network.forward_exactly(torch.from_numpy(views)).numpy(), strict=True):
+        run_network(model, 0, int(model["layer_count"]), pixels.ravel(), scratch, out)
+        np.testing.assert_array_equal(out, wanted.ravel())
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(studio, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ ENDS = np.dtype(
 _OPENING_Q8 = 754  # the logit of 0.95, which is what opening asks for by default
 # Per reader, the logit of a hidden end at which a plate can just open. Higher: more covered plates open the gate.
 # Lower: more whole ones do not.
-_MOST_DOUBT_Q8 = np.array([-384, -256, -256])
+_MOST_DOUBT_Q8 = np.array([-384, -128, -128])
 # A cover in the car's own colour hardly shows, but it leaves a short text. So a text of more than the usual length is
 # allowed this much more doubt, and a shorter one as much less. Higher: fewer such covers pass, and fewer short plates.
 _USUAL_LENGTH, _LENGTH_Q8 = 7, 2 * 256

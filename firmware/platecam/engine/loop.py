@@ -138,10 +138,11 @@ def _fills(pyramid: Pyramid, quad: Quad) -> bool:
 def _is_cropped(pyramid: Pyramid, finding: Record) -> bool:
     """Whether the picture shows little but this plate, so that its edges are no sign of anything cut off.
 
-    A row far above or below the middle is one of two.
+    A row far above or below the middle is one of two, and one far to a side runs out of the picture.
     """
-    quad, height_q8 = load_quad(finding.quad), pyramid.frame.height << 8
-    return _fills(pyramid, quad) and abs(2 * centre(quad)[1] - height_q8) < height_q8 // 3
+    quad, width_q8, height_q8 = load_quad(finding.quad), pyramid.frame.width << 8, pyramid.frame.height << 8
+    x, y = centre(quad)
+    return _fills(pyramid, quad) and 3 * abs(2 * x - width_q8) < width_q8 and 3 * abs(2 * y - height_q8) < height_q8
 
 
 @inline

@@ -34,9 +34,9 @@ def train_end_trees(examples: Examples, rng: Random) -> np.ndarray:
             choice = draw.choice(END_FEATURES, _FEATURES_A_TREE, replace=False)
             features, cuts, leaves = _grow(some, choice, errors, curvatures)
             model["features"][tree], model["thresholds"][tree] = features, edges[features, cuts]
-            model["leaves_q12"][tree] = np.rint(4096 * _RATE * leaves.clip(-4, 4))
+            model["leaves_q7"][tree] = np.rint(128 * _RATE * leaves.clip(-4, 4))
             reached = sum((bins[features[i]] > np.uint8(cuts[i])).view(np.uint8) << i for i in range(TREE_DEPTH))
-            logits += (model["leaves_q12"][tree] / np.float32(4096))[reached]
+            logits += (model["leaves_q7"][tree] / np.float32(128))[reached]
     return record
 
 
@@ -48,7 +48,8 @@ def _binned(examples: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     views, sides = np.nonzero(examples.hidden | ~examples.hidden.any(axis=1, keepdims=True))
     features = np.empty((len(views), END_FEATURES), np.int16)
     for view, side, row in zip(views.tolist(), sides.tolist(), features, strict=True):
-        describe_end(examples.views[view].ravel(), side, int(examples.rows[view]), row)
+        pixels = examples.views[view, ::-1] if view % 4 == 0 else examples.views[view]  # real cars are few
+        describe_end(pixels.ravel(), side, int(examples.rows[view]), row)
     shares = np.arange(1, _BINS) / _BINS
     edges = np.quantile(features[:20000], shares, axis=0, method="lower").T
     bins = np.zeros(features.shape, np.uint8)
