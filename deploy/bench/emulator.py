@@ -28,6 +28,7 @@ QEMU = {
     "hexagon": ("qemu-hexagon",),
 }
 _C_OPTIONS = {"x86_64": ["-mstackrealign"], "thumbv7em": ["-mfloat-abi=soft"], "hexagon": ["-G0"]}
+FRAME_MS = 40
 ANSWER = np.dtype([("count", "i4"), ("output", records.OUTPUT)])
 
 
@@ -47,7 +48,9 @@ class Job(NamedTuple):
         return np.array([wanted], records.SETTINGS)
 
     def calls(self) -> list[tuple[int, np.ndarray]]:
-        return [(int(i >= len(self.frames) - self.stills), frame) for i, frame in enumerate(self.frames)]
+        """Each frame with the time since the last."""
+        video = len(self.frames) - self.stills
+        return [(FRAME_MS if i < video else records.STILL, frame) for i, frame in enumerate(self.frames)]
 
 
 class Run(NamedTuple):
@@ -93,7 +96,7 @@ def link_driver(target: Target, folder: Path) -> Path:
 
 def run_emulated(target: Target, program: Path, job: Job, *qemu_options: str) -> Run:
     emulator, *cpu = QEMU[target.name]
-    fed = b"".join([job.settings.tobytes(), *(np.int32(still).tobytes() + f.tobytes() for still, f in job.calls())])
+    fed = b"".join([job.settings.tobytes(), *(np.int32(ms).tobytes() + f.tobytes() for ms, f in job.calls())])
     out = output_of(tool(emulator), *cpu, *qemu_options, program, stdin=fed)
     answers = np.frombuffer(out, ANSWER, len(job.frames))
     return Run(answers, out[answers.nbytes : -4], int.from_bytes(out[-4:], "little"))
@@ -104,8 +107,8 @@ def run_here(entries: Library, job: Job) -> Run:
     arena = layout.blank(np.dtype(("V", entries.size(settings.ctypes.data))))
     memory = [each.ctypes.data for each in (arena, load_models(store.SHIPPED, ())[0], load_networks(store.SHIPPED))]
     entries.init(arena.ctypes.data, settings.ctypes.data, output.ctypes.data)
-    for i, (still, frame) in enumerate(job.calls()):
-        count = entries.step(*memory, frame.ctypes.data, frame.strides[0], still, 0, output.ctypes.data)
+    for i, (elapsed_ms, frame) in enumerate(job.calls()):
+        count = entries.step(*memory, frame.ctypes.data, frame.strides[0], elapsed_ms, 0, output.ctypes.data)
         answers[i] = count, output[0]
     return Run(answers, arena.tobytes())
 

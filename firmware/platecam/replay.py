@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
 from platecam.access.keeper import Keeper
-from platecam.camera import Camera, MakeEngine, load_engine
+from platecam.camera import Camera, Gate, MakeEngine, load_engine
 from platecam.config import Config
 from platecam.errors import PlatecamError
 from platecam.events import Event
+from platecam.lane.lane import Lane
 from platecam.protocol import Record
 from platecam.site import Site
 from platecam.sources.frame import Frame
@@ -29,7 +30,8 @@ def replay(
     """Returns how many events the links had not delivered by the end."""
     with ExitStack() as stack:
         site = Site(stack, config, show)
-        keeper = Keeper(config.access, site.lists, site.clock) if site.lists.any_set else None
+        gate = Gate(Keeper(config.access, site.lists, site.clock)) if site.lists.any_set else None
+        lane = Lane(config.plates.min_px, config.access.restart_hold_s)
         zone = (site.orders and site.orders.zone) or config.zone
         records: list[Record] = []
 
@@ -41,7 +43,7 @@ def replay(
             site.recorder.store(*batch)
 
         stack.callback(store)  # what was found before a Ctrl-C
-        camera = Camera(config.id, config.plates.settings, zone, publish, keeper, None, make_engine)
+        camera = Camera(config.id, config.plates.settings, zone, publish, gate, lane, make_engine)
         gather_s, due = GATHER_S if config.state and not watcher else 0, 0.0
         try:
             for frame in frames:

@@ -11,9 +11,8 @@ from typing import Protocol
 
 from platecam import aim
 from platecam.access.entries import Entry
-from platecam.access.grants import Grants
 from platecam.access.keeper import Keeper
-from platecam.camera import Camera, MakeEngine, load_engine
+from platecam.camera import Camera, Gate, MakeEngine, load_engine
 from platecam.config import Config
 from platecam.crew import Worker
 from platecam.engine.results import Track
@@ -23,7 +22,9 @@ from platecam.gate.driver import Driver
 from platecam.gate.guard import Guard
 from platecam.gate.output import Output, make_output
 from platecam.health import Health
+from platecam.journal import Journal
 from platecam.jpeg import scene_jpeg
+from platecam.lane.lane import Lane
 from platecam.links.central import CentralLink
 from platecam.protocol import Heartbeat, SeenPlate, View
 from platecam.replay import Watcher
@@ -35,6 +36,7 @@ from platecam.vitals import Vitals
 
 TURN_S = 0.2  # the longest wait for a frame before the loop sees to its other duties
 MANUAL_GAP_S = 0.5
+REMEMBER_S = 0.5  # between notes of the lane in the journal
 GATE_FIRST_S = 0.004  # after a grant the loop leaves its core and the interpreter to the pulse; far less than a frame
 SWITCH_S = 0.0002  # how long a busy background thread may keep the interpreter from the frame loop
 
@@ -77,7 +79,7 @@ def serve(
             if not (service.driver and service.driver.stuck):
                 notifier.progress()
         notifier.send("STOPPING=1")
-        service.camera.close()
+        service.close()
 
 
 class Service:
@@ -91,17 +93,22 @@ class Service:
     ) -> None:
         self.driver: Driver | None = None
         self._config = config
-        self._manual: queue.SimpleQueue[tuple[str, str, float]] = queue.SimpleQueue()
+        self._manual: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._manual_at, self._manual_lock = -MANUAL_GAP_S, threading.Lock()
         self._vitals = Vitals(config.heartbeat_s)
         self._losses, self._next_clock_check = (0, 0), 0.0
-        self.site = site = Site(stack, config, show, self._open_manually)
-        stack.callback(site.drain, 0.5)
-        grants = loop = None
+        self._show, self._next_note = show, 0.0
+        self._journal: Journal | None = None
+        self.site = site = Site(stack, config, self._stored, self._open_manually)
+        loop = memory = None
         if site.state:
-            grants = Grants(site.state, config.access.restart_hold_s)
-            site.chores.append(grants.save)
-            stack.callback(grants.close)
+            self._journal = Journal(site.state)
+            memory = self._journal.memory
+            site.chores.append(self._journal.save)
+            stack.callback(self._journal.close)
+            for event in self._journal.unstored:
+                site.recorder.publish(event)
+        stack.callback(site.drain, 0.5)
         if config.loop:
             from platecam.gate.gpio import LoopDetector
 
@@ -113,8 +120,9 @@ class Service:
             stack.callback(lambda: guard.close(bool(self.driver and self.driver.sound)))
             self.driver = Driver(output or make_output(config.gate), config.gate.pulse_s, site.health, site.crew)
             stack.callback(self.driver.close)
-        keeper = Keeper(config.access, site.lists, site.clock, self._open_for, grants, loop)
-        self.camera = Camera(config.id, config.plates.settings, config.zone, self._publish, keeper, loop, make_engine)
+        gate = Gate(Keeper(config.access, site.lists, site.clock), self._open_for, loop)
+        lane = Lane(config.plates.min_px, config.access.restart_hold_s, memory)
+        self.camera = Camera(config.id, config.plates.settings, config.zone, self._publish, gate, lane, make_engine)
         self._viewer = Worker(site.crew if config.central else None, "view", self._show_view, 1)
         stack.callback(self._viewer.close)
 
@@ -126,17 +134,33 @@ class Service:
             camera.step(frame, timed)
             if timed:
                 self._vitals.sample(camera.engine.stage_ns)
+            if self._journal and frame.at >= self._next_note:
+                self._next_note = frame.at + REMEMBER_S
+                self._journal.record(camera.lane.memory())
             if site.orders and site.orders.view_due():
                 self._viewer.offer((frame.kept(), camera.tracks))
         while not self._manual.empty():
-            camera.report_manual(*self._manual.get(), frame)
+            self._publish(self._manual.get(), frame)
         if time.monotonic() >= self._next_clock_check:
             self._check_health()
         if heartbeat := self._vitals.beat(camera.frames):
             self._beat(heartbeat, reconnects)
         site.crew.check()
 
-    def _open_for(self, entry: Entry, frame: Frame) -> None:
+    def close(self) -> None:
+        if self._journal:
+            self._journal.record(self.camera.lane.memory())
+        self.camera.close()
+
+    def _stored(self, event: Event) -> None:
+        """Called once the outbox has the event. While its disk fails that is in memory, so the journal keeps it too."""
+        if self._journal and self.site.health.faults.get("outbox") != "disk_error":
+            self._journal.stored(event)
+        self._show(event)
+
+    def _open_for(self, entry: Entry, event: Event, frame: Frame) -> None:
+        if self._journal:
+            self._journal.record(self.camera.lane.memory(), event)
         if self.driver:
             self.driver.open(entry, frame.at)
             time.sleep(GATE_FIRST_S)
@@ -150,8 +174,11 @@ class Service:
             if now - self._manual_at < MANUAL_GAP_S:
                 raise PlatecamError("the gate is being opened already")
             self._manual_at = now
+        event = self.camera.manual_event(by, command, time.time())
+        if self._journal:
+            self._journal.record(None, event)
         self.driver.open(None, now)
-        self._manual.put((by, command, time.time()))
+        self._manual.put(event)
 
     def _publish(self, event: Event, frame: Frame | None) -> None:
         self._vitals.note(event)

@@ -7,7 +7,7 @@ from platecam_kernels.jit import Record, inline, kernel
 
 MAX_HITS = 96
 HIT = np.dtype([("x_q8", "i4"), ("y_q8", "i4"), ("size_q8", "i4"), ("score_q8", "i4")], align=True)
-HITS = np.dtype([("count", "i4"), ("dropped", "i4"), ("items", HIT, (MAX_HITS,))], align=True)
+HITS = np.dtype([("count", "i4"), ("items", HIT, (MAX_HITS,))], align=True)
 
 
 @inline
@@ -30,7 +30,6 @@ def add_hit(hits: Record, x_q8: int, y_q8: int, size_q8: int, score_q8: int) -> 
             weakest = i
     if slot == MAX_HITS:
         slot = weakest
-        hits.dropped += 1
     if slot == hits.count:
         hits.count += 1
     elif items[slot].score_q8 >= score_q8:

@@ -1,7 +1,7 @@
-"""A constant-velocity Kalman filter for a plate's x, y and size.
+"""A constant-velocity Kalman filter for one coordinate, stepped by elapsed time.
 
-The three axes are independent and are given the same ratio of process to measurement noise, so they share one 2x2
-covariance, kept in units of the measurement variance.
+Variances are in units of the best measurement's, with seconds as the unit of time. The acceleration is white noise,
+so two short steps give what one long step does.
 """
 
 import numpy as np
@@ -9,35 +9,34 @@ import numpy as np
 from platecam_kernels.fixed import round_shift
 from platecam_kernels.jit import Record, kernel
 
-ACCELERATION_VARIANCE = 1 / 16  # higher: follows braking sooner, and jitters more
-START_VELOCITY_VARIANCE = 25
-_NOISE_Q16 = round(ACCELERATION_VARIANCE * 2**16)
-KALMAN = np.dtype([("value_q8", "i4", (3,)), ("velocity_q8", "i4", (3,)), ("covariance_q16", "i8", (3,))], align=True)
+# The velocity is per second. The covariance is that of the value, of value with velocity, and of the velocity.
+KALMAN = np.dtype([("value_q8", "i4"), ("velocity_q8", "i4"), ("covariance_q16", "i8", (3,))], align=True)
+_FASTEST_Q8 = 1 << 26  # per second; keeps the value within 32 bits however wild the measurements
 
 
 @kernel
-def start(state: Record, measured_q8: tuple[int, int, int]) -> None:
-    state.value_q8[0], state.value_q8[1], state.value_q8[2] = measured_q8
-    state.velocity_q8[0] = state.velocity_q8[1] = state.velocity_q8[2] = 0
+def start(state: Record, measured_q8: int, variance: int, velocity_variance: int) -> None:
+    state.value_q8, state.velocity_q8 = measured_q8, 0
     p = state.covariance_q16
-    p[0], p[1], p[2] = 1 << 16, 0, START_VELOCITY_VARIANCE << 16
+    p[0], p[1], p[2] = variance << 16, 0, velocity_variance << 16
 
 
 @kernel
-def predict(state: Record) -> None:
-    """One frame on. The covariance's products fit 64 bits for up to 1,000 frames without a measurement."""
-    for axis in range(3):
-        state.value_q8[axis] += state.velocity_q8[axis]
-    p = state.covariance_q16  # value, value with velocity, velocity
-    p[0], p[1], p[2] = p[0] + 2 * p[1] + p[2] + _NOISE_Q16 // 4, p[1] + p[2] + _NOISE_Q16 // 2, p[2] + _NOISE_Q16
+def predict(state: Record, elapsed_ms: int, acceleration_density: int) -> None:
+    """For variances and densities under 2^18, all products fit 64 bits through 10 s without a measurement."""
+    state.value_q8 += (state.velocity_q8 * elapsed_ms + 500) // 1000
+    p, noise_q16 = state.covariance_q16, (acceleration_density << 16) * elapsed_ms // 1000
+    p[0] += (2 * p[1] + (p[2] + noise_q16 // 3) * elapsed_ms // 1000) * elapsed_ms // 1000
+    p[1] += (p[2] + noise_q16 // 2) * elapsed_ms // 1000
+    p[2] += noise_q16
 
 
 @kernel
-def update(state: Record, measured_q8: tuple[int, int, int]) -> None:
+def update(state: Record, measured_q8: int, variance: int) -> None:
     p = state.covariance_q16
-    gain_q16, velocity_gain_q16 = (p[0] << 16) // (p[0] + (1 << 16)), (p[1] << 16) // (p[0] + (1 << 16))
-    for axis, measured in enumerate(measured_q8):
-        surprise = measured - state.value_q8[axis]
-        state.value_q8[axis] += round_shift(gain_q16 * surprise, 16)
-        state.velocity_q8[axis] += round_shift(velocity_gain_q16 * surprise, 16)
-    p[0], p[1], p[2] = gain_q16, velocity_gain_q16, p[2] - p[1] * p[1] // (p[0] + (1 << 16))
+    total_q16, surprise_q8 = p[0] + (variance << 16), measured_q8 - state.value_q8
+    gain_q16, velocity_gain_q16 = (p[0] << 16) // total_q16, (p[1] << 16) // total_q16
+    state.value_q8 += round_shift(gain_q16 * surprise_q8, 16)
+    velocity_q8 = state.velocity_q8 + round_shift(velocity_gain_q16 * surprise_q8, 16)
+    state.velocity_q8 = min(max(velocity_q8, -_FASTEST_Q8), _FASTEST_Q8)
+    p[0], p[1], p[2] = gain_q16 * variance, velocity_gain_q16 * variance, p[2] - (velocity_gain_q16 * p[1] >> 16)

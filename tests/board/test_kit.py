@@ -112,4 +112,4 @@ def test_the_door_refuses_a_short_stride_and_missing_networks():
     arena = layout.blank(np.dtype(("V", library().size(settings.ctypes.data))))
     assert library().init(arena.ctypes.data, settings.ctypes.data, output.ctypes.data) == 0
     for networks, stride in ((0, 64), (arena.ctypes.data, 63)):
-        assert library().step(arena.ctypes.data, 0, networks, 0, stride, 0, 0, output.ctypes.data) == -1
+        assert library().step(arena.ctypes.data, 0, networks, 0, stride, 40, 0, output.ctypes.data) == -1

@@ -8,12 +8,10 @@ import numpy as np
 import pytest
 
 from camera.rigs import wait_for
-from camera.rigs.lane import anna, car, drive, noisy, play, scene
-from camera.rigs.scripted import Car, Scene
+from camera.rigs.lane import anna, car, drive, noisy, play, scene, without_plate
 from camera.rigs.web import MjpegCamera
 from camera.soak.firmware import Firmware, write_site
 from platecam.config import Access, Config
-from platecam.sources.frame import Frame
 from platecam.zone import Zone
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
@@ -46,12 +44,6 @@ def arrives(body, *others, x=176, wait=40):
 
 def passes(body):
     return EMPTY + arrives(body) + drive(body, 150, 520, 30) + EMPTY
-
-
-def without_plate(body):
-    body = body.copy()
-    body[430:570, 200:560] = body[430:570, 100:101]
-    return body
 
 
 def test_a_plate_cut_by_the_frames_edge_opens_nothing_until_it_is_whole(gate):
@@ -111,24 +103,6 @@ def test_a_car_slowly_backing_away_head_on_is_not_taken_for_a_waiting_one(gate, 
     body = car("B MW 555", seed)
     pictures = [scene((body, 176, 150, scale)) for scale in np.linspace(0.6, 0.35, 125)]
     assert of(gate(pictures, "B-MW 555", zone=Zone(direction="approaching")), "gate", "action") == ["refuse"]
-
-
-@pytest.mark.parametrize("direction", ["approaching", "receding"])
-def test_the_pixels_tell_the_way_head_on_when_the_tracks_box_jumps(direction):
-    lane, shrinking = Scene("B-MW 555", zone=Zone(direction=direction)), np.linspace(0.7, 0.4, 60)
-    for number, scale in enumerate(shrinking):
-        width = 220 * scale * (1.7 if number > 6 else 1)
-        lane.cars = (Car("B MW 555", x=176 - width / 2, width=width),)
-        lane.camera.step(Frame(noisy(scene((anna(), 176, 150, scale)), number), number / 25, 2e9))
-    assert bool(lane.pulses) == (direction == "receding")
-
-
-def test_a_car_that_is_read_only_once_it_has_stopped_head_on_is_let_in_by_a_swaying_camera():
-    lane = Scene("B-MW 555", zone=Zone(direction="approaching"))
-    car = lane.drive(Car("B MW 555", width=60, safe=False), width=100).at(safe=True)
-    for sway in (0, 3, 6, 3) * 15:
-        lane.show(car.at(x=car.x + sway))
-    assert len(lane.pulses) == 1
 
 
 def test_a_parked_car_does_not_lend_its_plate_to_a_stranger(gate):

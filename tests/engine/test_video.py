@@ -5,7 +5,7 @@ import pytest
 from engine.scenes import LANE, car, scene, texts, watch
 from platecam.bench.scenes import queue
 from platecam.engine import Engine, Settings
-from platecam.engine.loop import MACS_PER_FRAME
+from platecam.engine.loop import MACS_PER_MS
 from platecam.engine.results import READERS
 from platecam_models.formats import fold
 from platecam_train.synth.clip import gate_clip
@@ -110,12 +110,12 @@ def test_a_crowd_of_plates_is_read_time_after_time():
     assert len(set(map(fold, texts(watch(crowd.frames())))) & set(map(fold, crowd.texts))) >= 30
 
 
-def test_a_lane_that_changes_all_over_is_searched_in_every_third_frame():
+def test_a_lane_that_changes_all_over_is_searched_only_every_few_frames():
     engine, searched = Engine(352, 288), 0
     for index in range(90):
         engine.step(LANE + np.uint8(index % 2 * 20 + index // 2), timed=True)
         searched += engine.stage_ns["cascade, static zone"] > 0
-    assert 30 <= searched <= 34
+    assert 18 <= searched <= 25
 
 
 def test_a_near_view_outweighs_many_far_ones():
@@ -131,7 +131,7 @@ def test_the_networks_keep_to_their_allowance():
     frames, engine = list(gate_clip(["KR 4736T", "ZG 925-HK"])), Engine(352, 288)
     for frame in frames:
         engine.step(frame)
-    assert 0 < engine.macs <= MACS_PER_FRAME * len(frames)
+    assert 0 < engine.macs <= MACS_PER_MS * 40 * len(frames)
 
 
 @pytest.mark.parametrize(("reader", "kib"), [("svm", 1024), ("fused", 1536)])

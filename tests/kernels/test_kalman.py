@@ -1,32 +1,29 @@
 import numpy as np
 import pytest
-from filterpy.common import Q_discrete_white_noise, kinematic_kf
+from filterpy.common import Q_continuous_white_noise, kinematic_kf
 
 from platecam_kernels import kalman
 from platecam_models.layout import blank
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_filter_follows_filterpy_through_braking_and_occlusions(seed):
+@pytest.mark.parametrize("seed", range(8))
+def test_the_filter_follows_filterpy_through_braking_occlusions_and_uneven_frames(seed):
     rng = np.random.default_rng(seed)
-    speed = rng.uniform(-12, 12, 3) * np.clip(1 - np.arange(200) / 120, 0, 1)[:, None]
-    measured = np.rint(256 * (rng.uniform(2000, 14000, 3) + speed.cumsum(0) + rng.normal(0, 2, (200, 3)))).astype(int)
-    seen = rng.random(200) > 0.2
-    seen[60:85] = False
+    steps_ms = rng.choice([20, 33, 40, 67, 200, 1000], 200, p=[0.2, 0.2, 0.3, 0.15, 0.13, 0.02])
+    speed = rng.uniform(-300, 300) * np.clip(1 - np.arange(200) / 120, 0, 1)
+    measured = np.rint(256 * (8000 + (speed * steps_ms / 1000).cumsum() + rng.normal(0, 2, 200))).astype(int).tolist()
+    seen, density = rng.random(200) > 0.2, int(rng.choice([60, 8000]))
+    seen[60:70] = False
 
-    reference = kinematic_kf(3, 1, dim_z=3)
-    reference.H = np.eye(6)[::2]
-    reference.x[::2, 0] = measured[0] / 256
-    reference.P = np.diag([1.0, kalman.START_VELOCITY_VARIANCE] * 3)
-    reference.Q = Q_discrete_white_noise(2, var=kalman.ACCELERATION_VARIANCE, block_size=3)
-    state = blank(kalman.KALMAN)[0]
-    kalman.start(state, tuple(measured[0].tolist()))
-    for z, is_seen in zip(measured[1:], seen[1:], strict=True):
-        reference.predict()
-        kalman.predict(state)
+    reference, state = kinematic_kf(1, 1), blank(kalman.KALMAN)[0]
+    reference.x[0, 0], reference.P = measured[0] / 256, np.diag([9.0, 140_000])
+    kalman.start(state, measured[0], 9, 140_000)
+    for z, is_seen, ms in list(zip(measured, seen, steps_ms.tolist(), strict=True))[1:]:
+        reference.predict(F=np.array([[1, ms / 1000], [0, 1]]), Q=Q_continuous_white_noise(2, ms / 1000, density))
+        kalman.predict(state, ms, density)
         if is_seen:
-            reference.update(z / 256)
-            kalman.update(state, tuple(z.tolist()))
-        # Velocities are rounded to 1/256 pixel, and 25 frames without a measurement add that up.
-        np.testing.assert_allclose(state["value_q8"] / 256, reference.x[::2, 0], atol=0.15)
-        np.testing.assert_allclose(state["velocity_q8"] / 256, reference.x[1::2, 0], atol=0.01)
+            variance = int(rng.choice([1, 9]))
+            reference.update(z / 256, R=variance)
+            kalman.update(state, z, variance)
+        assert state["value_q8"] / 256 == pytest.approx(reference.x[0, 0], abs=0.1)
+        assert state["velocity_q8"] / 256 == pytest.approx(reference.x[1, 0], abs=0.2)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from platecam.engine import Engine
+from platecam.engine.records import STILL
 from platecam.engine.results import Settings
 
 E = TypeVar("E", bound=Engine)
@@ -38,7 +39,7 @@ class TimedEngine(Engine):
 
     def bare(self, luma: np.ndarray, still: bool) -> None:
         """Makes no Python values of what the compiled code found."""
-        self._call(luma, still, False)
+        self._call(luma, STILL if still else 40, False)
 
 
 def engines(make: Callable[[int, int], E]) -> Callable[[np.ndarray], E]:

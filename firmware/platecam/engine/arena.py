@@ -21,8 +21,8 @@ STATE = np.dtype(
         ("finding", FINDING),
         ("settings", SETTINGS),
         ("allowed_macs", "i8"),
-        ("until_scan", "i4"),
-        ("until_rescan", "i4"),
+        ("until_scan_ms", "i4"),
+        ("until_rescan_ms", "i4"),
         ("recogniser", RECOGNISER),  # scratch; the integral images lie over it, as searching ends before reading begins
     ],
     align=True,

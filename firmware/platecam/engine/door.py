@@ -8,7 +8,7 @@ from numba import types
 from platecam.engine.arena import STATE, carve, offsets
 from platecam.engine.loop import read_still, step
 from platecam.engine.recognise import Readers
-from platecam.engine.records import FUSED, OUTPUT, PYRAMID, SETTINGS, SVM, THUMBNAIL_OCTAVE
+from platecam.engine.records import FUSED, OUTPUT, PYRAMID, SETTINGS, STILL, SVM, THUMBNAIL_OCTAVE
 from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX
 from platecam.engine.timing import Timer, lap, restart
 from platecam_kernels.fixed import wide
@@ -65,18 +65,22 @@ def platecam_step(
     networks: Pointer,
     luma: Pointer,
     stride: int,
-    still: int,
+    elapsed_ms: int,
     clock: Pointer,
     output: Pointer,
 ) -> int:
     """Takes the next frame, or a still picture, and returns how many of the output's plates it filled.
 
-    `stride` is the bytes from one row of `luma` to the next. `networks` may be null for the SVM reader, and `clock`,
-    an `int64_t (*)(void)`, is null unless the stages are to be timed. Returns -1 for a short stride or
-    missing networks.
+    `stride` is the bytes from one row of `luma` to the next. `elapsed_ms` is the capture time since the last frame, or
+    STILL. `networks` may be null for the SVM reader, and `clock`, an `int64_t (*)(void)`, is null unless the stages are
+    to be timed. Returns -1 for a short stride, a negative time or missing networks.
     """
     state, result = record_at(memory, STATE), record_at(output, OUTPUT)
-    if stride < state.settings.width or (state.settings.reader != SVM and not address_of(networks)):
+    if (
+        stride < state.settings.width
+        or elapsed_ms < STILL
+        or (state.settings.reader != SVM and not address_of(networks))
+    ):
         return -1
     buffers, timer = carve(memory, state.settings), Timer(result.stage_ticks[:], address_of(clock))
     restart(timer)
@@ -89,10 +93,10 @@ def platecam_step(
     readers = Readers(choice, record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser)
     count = (
         read_still(state, buffers, readers, pyramid, result, timer)
-        if still
-        else step(state, buffers, readers, pyramid, result, timer)
+        if elapsed_ms == STILL
+        else step(state, buffers, readers, pyramid, wide(elapsed_ms), result, timer)
     )
-    result.macs, result.dropped = state.finding.macs, state.hits.dropped + state.tracks.dropped
+    result.macs = state.finding.macs
     return count
 
 

@@ -3,38 +3,45 @@
 import numpy as np
 
 from platecam.engine.arena import Buffers
-from platecam.engine.attention import last_call, most_worthy, newcomers, read_track
+from platecam.engine.ballot import is_sure
 from platecam.engine.findings import READER_PLATE
+from platecam.engine.follow import close_leaving_votes, locate_track, read_track
 from platecam.engine.recognise import Readers, check_ends, is_whole, recognise
 from platecam.engine.records import (
     CHANGE,
     CUT,
     DYNAMIC,
+    FUSED,
     KALMAN,
     MAX_CANDIDATES,
     MAX_PLATES,
+    NET,
     NO_PLATE,
     NO_TEXT,
     STATIC,
+    SVM,
     THUMBNAIL_OCTAVE,
 )
 from platecam.engine.report import write_plate, write_tracks
+from platecam.engine.schedule import TICK_MS, count_readers, is_due, is_due_for_locating, needs_search, next_to_read
 from platecam.engine.search import PROMISING_Q8, Region, confirm, search, take_changes
 from platecam.engine.timing import Timer, lap
-from platecam.engine.tracks import advance, assign, is_refused, window
+from platecam.engine.tracks import advance, assign, is_refused, miss, window
 from platecam_kernels.fixed import wide
 from platecam_kernels.image import Pyramid, octave_image
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, centre, extent, is_small_print, load_quad, overlap, typical_row, whole_picture
 
-_RESCAN_FRAMES = 25  # the whole zone is searched this often, changed or not
+_RESCAN_MS = 1000  # the whole zone is searched this often, changed or not
 # With a plate in view, or nearly all of the zone changing, as in rain. Higher: less work, and a car is noticed later.
-_SCAN_FRAMES_WHEN_BUSY = 3
-_READS_PER_FRAME, _MACS_BEFORE_SECOND_READ = 2, 12_000_000  # these bound the slowest frame
+_BUSY_SCAN_MS = 160
+# These bound the slowest frame: a second plate is read only if the first took fewer multiply-adds.
+_READS_PER_FRAME, _SECOND_READ_MACS_PER_MS = 2, 300_000
 _STILL_PLATE_Q8 = 400  # lower: fewer plates missed in a picture, more lettering taken for one
 _SETTLED_Q8 = np.array([512, 1024, 1024])  # per reader: a plate in a picture is read again until it is this confident
-MACS_PER_FRAME = 3_000_000  # the networks' allowance for each passing plate; a quiet lane saves up for the next car
-_SAVED_MACS = 100 * MACS_PER_FRAME
+MACS_PER_MS = 75_000  # the networks' allowance for each passing plate; a quiet lane saves up for the next car
+_RECHECK_MACS_PER_MS = 25_000  # for each other plate
+_SAVED_MACS = 4000 * MACS_PER_MS
 
 
 @inline
@@ -59,39 +66,84 @@ def _sizes_px(settings: Record) -> tuple[int, int]:
 
 
 @kernel
-def step(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, output: Record, timer: Timer) -> int:
+def step(
+    state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, elapsed_ms: int, output: Record, timer: Timer
+) -> int:
     detector = readers.models.detector
     tracks, hits, zone = state.tracks, state.hits, _zone(state.settings)
-    plates = advance(tracks, pyramid.frame.width, pyramid.frame.height)
+    plates = advance(tracks, elapsed_ms, pyramid.frame.width, pyramid.frame.height)
     lap(timer, KALMAN)
-
-    hits.count, region = 0, (0, 0, 0, 0)
-    state.until_scan, state.until_rescan = state.until_scan - 1, state.until_rescan - 1
-    if state.until_scan <= 0:
-        region = take_changes(octave_image(pyramid, THUMBNAIL_OCTAVE), buffers.reference, zone)
-        state.until_scan = _SCAN_FRAMES_WHEN_BUSY if plates or 4 * _area(region) > 3 * _area(zone) else 1
-    if state.until_rescan <= 0:
-        state.until_rescan, region = _RESCAN_FRAMES, zone
+    hits.count, region = 0, _region_to_search(state, buffers, pyramid, elapsed_ms, plates)
     lap(timer, CHANGE)
     search(detector.cascade, pyramid, region, _sizes_px(state.settings), buffers.tables, hits, timer, STATIC)
-    for i in range(MAX_PLATES):
-        if tracks.items[i].alive and not is_refused(tracks.items[i]):
-            near, sizes_px = window(tracks.items[i])
-            search(detector.cascade, pyramid, near, sizes_px, buffers.tables, hits, timer, DYNAMIC)
+    _search_near_tracks(state, buffers, readers, pyramid, timer)
     confirm(detector.verifier, pyramid, hits, readers.work.orientations, timer)
     assign(tracks, hits, zone)
     lap(timer, KALMAN)
+    _read_tracks(state, readers, pyramid, plates, timer)
+    _locate_tracks(state, readers, pyramid, timer)
+    close_leaving_votes(tracks, pyramid, readers.choice)
+    return write_tracks(tracks, output)
 
-    spent, earned = state.finding.macs, MACS_PER_FRAME * max(1, newcomers(tracks))
+
+@inline
+def _region_to_search(state: Record, buffers: Buffers, pyramid: Pyramid, elapsed_ms: int, plates: int) -> Region:
+    """For new plates: what has changed, and now and then the whole zone."""
+    zone, region = _zone(state.settings), (0, 0, 0, 0)
+    state.until_scan_ms, state.until_rescan_ms = state.until_scan_ms - elapsed_ms, state.until_rescan_ms - elapsed_ms
+    if is_due(state.until_scan_ms, elapsed_ms):
+        region = take_changes(octave_image(pyramid, THUMBNAIL_OCTAVE), buffers.reference, zone)
+        state.until_scan_ms = _BUSY_SCAN_MS if plates or 4 * _area(region) > 3 * _area(zone) else 0
+    nearly_all = 4 * _area(region) > 3 * _area(zone)
+    if is_due(state.until_rescan_ms - nearly_all * _BUSY_SCAN_MS, elapsed_ms):  # early, if that adds little
+        state.until_rescan_ms, region = _RESCAN_MS, zone
+    return region
+
+
+@inline
+def _search_near_tracks(state: Record, buffers: Buffers, readers: Readers, pyramid: Pyramid, timer: Timer) -> None:
+    cascade, elapsed_ms = readers.models.detector.cascade, state.tracks.elapsed_ms
+    for i in range(MAX_PLATES):
+        track = state.tracks.items[i]
+        wanted = track.alive and needs_search(track, readers.choice, elapsed_ms)
+        if wanted:
+            near, sizes_px = window(track, elapsed_ms)
+            search(cascade, pyramid, near, sizes_px, buffers.tables, state.hits, timer, DYNAMIC)
+        if wanted or (track.alive and is_refused(track)):
+            miss(track, elapsed_ms)
+
+
+@inline
+def _read_tracks(state: Record, readers: Readers, pyramid: Pyramid, plates: int, timer: Timer) -> None:
+    """As many as the networks' allowance and the bound on one frame's work permit."""
+    tracks, spent = state.tracks, state.finding.macs
+    newcomers, others = count_readers(tracks)
+    earned = max(MACS_PER_MS, MACS_PER_MS * newcomers + _RECHECK_MACS_PER_MS * others) * tracks.elapsed_ms
     state.allowed_macs = min(state.allowed_macs + earned, spent + _SAVED_MACS) if state.allowed_macs else _SAVED_MACS
     for _ in range(_READS_PER_FRAME):
         left = state.allowed_macs - state.finding.macs
-        index = most_worthy(tracks, pyramid, plates, 256 * left // _SAVED_MACS)
-        if index < 0 or left <= 0 or state.finding.macs - spent > _MACS_BEFORE_SECOND_READ:
+        index = next_to_read(tracks, pyramid, plates, 256 * left // _SAVED_MACS)
+        if index < 0 or state.finding.macs - spent > _bound_macs(tracks.elapsed_ms):
             break
-        read_track(readers, pyramid, tracks, index, state.finding, timer)
-    last_call(tracks, pyramid, readers.choice)
-    return write_tracks(tracks, output)
+        recheck = readers.choice == FUSED and is_sure(tracks.items[index].ballot)  # the tree has had its say
+        chosen = Readers(NET if recheck else readers.choice, readers.models, readers.networks, readers.work)
+        read_track(chosen, pyramid, tracks, index, state.finding, timer)
+
+
+@inline
+def _bound_macs(elapsed_ms: int) -> int:
+    return _SECOND_READ_MACS_PER_MS * max(elapsed_ms, TICK_MS)
+
+
+@inline
+def _locate_tracks(state: Record, readers: Readers, pyramid: Pyramid, timer: Timer) -> None:
+    """This takes the place of searching, so it does not draw on the allowance."""
+    tracks, spent = state.tracks, state.finding.macs
+    for i in range(MAX_PLATES):
+        track = tracks.items[i]
+        if readers.choice != SVM and track.alive and is_due_for_locating(track, tracks.elapsed_ms):
+            locate_track(readers, pyramid, tracks, i, state.finding, timer)
+    state.allowed_macs += state.finding.macs - spent
 
 
 @kernel

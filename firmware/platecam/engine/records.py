@@ -7,6 +7,7 @@ from platecam_models.layout import MAX_LENGTH
 SVM, NET, FUSED = range(3)  # in the order of results.READERS
 MAX_PLATES = 12  # followed at once, or found in one picture
 THUMBNAIL_OCTAVE = 3
+STILL = -1  # in place of the time since the last frame: a lone picture
 
 STAGES = (
     "pyramid",
@@ -41,7 +42,12 @@ PLATE = np.dtype(
         ("unseen", "i4"),
         ("votes", "i4"),  # what follows `box_q8` changes only when this does
         ("safe", "i4"),
-        ("velocity_q8", "i4", (3,)),  # x, y, width
+        ("read_ms", "i4"),
+        ("located_ms", "i4"),
+        ("stood_ms", "i4"),
+        ("inverted", "i4"),
+        ("size_q8", "i4"),
+        ("velocity_q8", "i4", (3,)),  # x, y and size, per second
         ("box_q8", "i4", (4,)),  # left, top, right, bottom
         ("corners_q8", "i4", (8,)),
         ("logit_q8", "i4"),
@@ -63,7 +69,6 @@ OUTPUT = np.dtype(
     [
         ("stage_ticks", "i8", (len(STAGES) + 1,)),  # of this call, if a clock was given; the last is the engine's own
         ("macs", "i8"),  # multiply-adds of the networks since init
-        ("dropped", "i4"),  # detections and plates that found no room, since init
         ("thumbnail_offset", "i4"),  # where in the arena the frame lies at 1/8 size
         ("refused", "i4"),
         ("refusals", "i4", (MAX_CANDIDATES + 1, 3)),  # x, y, why

@@ -1,10 +1,14 @@
 """Fills the caller's plate records."""
 
+from platecam.engine.ballot import confirmed_ms_ago
+from platecam.engine.motion import place
 from platecam.engine.records import MAX_PLATES
 from platecam.engine.tracks import outline
-from platecam_kernels.jit import Record, kernel
+from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, bounds, padded, store_quad
 from platecam_kernels.readings import ABSENT
+
+_PLATE_PER_ROW_Q8 = 302
 
 
 @kernel
@@ -21,6 +25,15 @@ def write_plate(plate: Record, quad: Quad, rows: int, reading: Record, text: Rec
             plate.length += 1
 
 
+@inline
+def _write_motion(plate: Record, motion: Record) -> None:
+    """The filter's size is that of the characters, and the caller's that of the plate."""
+    plate.located_ms, plate.stood_ms = motion.located_ms, motion.stood_ms
+    plate.size_q8 = place(motion)[2] * _PLATE_PER_ROW_Q8 >> 8
+    plate.velocity_q8[0], plate.velocity_q8[1] = motion.x.velocity_q8, motion.y.velocity_q8
+    plate.velocity_q8[2] = motion.size.velocity_q8 * _PLATE_PER_ROW_Q8 >> 8
+
+
 @kernel
 def write_tracks(tracks: Record, output: Record) -> int:
     count = 0
@@ -29,14 +42,8 @@ def write_tracks(tracks: Record, output: Record) -> int:
         if track.alive and track.id:
             plate, ballot = output.plates[count], track.ballot
             write_plate(plate, outline(track), track.rows, ballot.tally, ballot.text, ballot.logit_q8)
-            plate.id, plate.age, plate.unseen, plate.votes, plate.safe = (
-                track.id,
-                track.age,
-                track.unseen,
-                ballot.votes,
-                ballot.safe,
-            )
-            for axis in range(3):
-                plate.velocity_q8[axis] = track.filter.velocity_q8[axis]
+            plate.id, plate.age, plate.unseen, plate.inverted = track.id, track.age, track.unseen, track.inverted
+            plate.votes, plate.safe, plate.read_ms = ballot.votes, ballot.safe, confirmed_ms_ago(ballot)
+            _write_motion(plate, track.motion)
             count += 1
     return count

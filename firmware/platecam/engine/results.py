@@ -11,6 +11,7 @@ READERS = ("svm", "net", "fused")
 MIN_PLATE_PX = 56  # what the smallest detector window finds
 MAX_SIDE_PX = 16384
 MAX_PIXELS = 64_000_000
+GAP_MS = 1500  # a longer time between two frames is a gap in the video, which no track outlives
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,12 @@ class Track(NamedTuple):  # several are made for each frame, and a frozen datacl
     velocity: tuple[float, float]  # pixels a frame
     growth: float  # change of width in pixels a frame; above 0 when approaching
     age: int  # frames since it was first seen
-    unseen: int  # frames since it was last found; the box is a prediction meanwhile
+    unseen: int  # frames for which it has been missed; the box is a prediction meanwhile
     votes: int  # readings in the vote
     plate: Plate | None  # the vote so far, which goes on improving; None until a whole plate was read
     safe: bool  # the vote is good enough to report
+    size: float  # the width of a long, one-row plate with characters that cover as much
+    read_s: float  # seconds since a whole reading had the vote's text; infinite if a later one contradicts it
+    located_s: float  # seconds since its corners were measured
+    stood_s: float  # seconds for which it has stayed in one place
+    inverted: bool  # light characters on a dark ground

@@ -1,6 +1,7 @@
 """The checked Python face of the compiled engine."""
 
 import ctypes
+import math
 import struct
 import threading
 import time
@@ -18,11 +19,13 @@ from platecam_models import layout, store
 
 _CLOCK = ctypes.CFUNCTYPE(ctypes.c_int64)(time.perf_counter_ns)
 _CLOCK_ADDRESS = ctypes.cast(_CLOCK, ctypes.c_void_p).value
-# A PLATE record, whose first 12 words change with every frame. `struct` reads one many times faster than NumPy does.
-_TRACK = struct.Struct(f"12i{records.PLATE.itemsize - 48}x")
-_VOTE = struct.Struct(f"32x16i{4 * layout.MAX_LENGTH}h")
+# A PLATE record, whose first 17 words change with every frame. `struct` reads one many times faster than NumPy does.
+_TRACK = struct.Struct(f"17i{records.PLATE.itemsize - 68}x")
+_VOTE = struct.Struct(f"52x16i{4 * layout.MAX_LENGTH}h")
 _PER_CHARACTER = range(16, 16 + 4 * layout.MAX_LENGTH, layout.MAX_LENGTH)  # where each array starts in its fields
 assert _VOTE.size == records.PLATE.itemsize
+_THUMBNAIL_PIXELS = 9000
+_NEVER_MS = 1 << 30
 _U8 = np.dtype(np.uint8)
 _local = threading.local()
 
@@ -48,13 +51,15 @@ class Engine:
         )
         self._plates = self._output["plates"][0].view(np.uint8).data
         self._votes: dict[int, tuple[int, Plate | None]] = {}
-        start, rows, columns = (
-            int(self._output["thumbnail_offset"][0]),
-            height >> records.THUMBNAIL_OCTAVE,
-            width >> records.THUMBNAIL_OCTAVE,
-        )
-        self.thumbnail = self._arena[start : start + rows * columns].reshape(rows, columns)  # the last frame, 1/8 size
+        self.thumbnail = self._small_octave()  # the last frame, at 1/8 size or less
         self.stage_ns: dict[str, int] = {}  # of the last timed call
+
+    def _small_octave(self) -> np.ndarray:
+        start = int(self._output["thumbnail_offset"][0])
+        rows, columns = (side >> records.THUMBNAIL_OCTAVE for side in self._shape)
+        while rows * columns > _THUMBNAIL_PIXELS:
+            start, rows, columns = start + rows * columns, rows >> 1, columns >> 1
+        return self._arena[start : start + rows * columns].reshape(rows, columns)
 
     @property
     def arena_bytes(self) -> int:
@@ -71,7 +76,7 @@ class Engine:
 
     def read(self, picture: np.ndarray, timed: bool = False) -> list[Plate]:
         """The plates in a still picture, most confident first."""
-        plates = [self._plate(i) for i in range(self._call(picture, True, timed))]
+        plates = [self._plate(i) for i in range(self._call(picture, records.STILL, timed))]
         return sorted((plate for plate in plates if plate), key=lambda plate: -plate.confidence)
 
     def refusals(self) -> list[tuple[int, int, str]]:
@@ -79,25 +84,32 @@ class Engine:
         refused = self._output["refusals"][0, : self._output["refused"][0]].tolist()
         return [(x, y, records.REFUSALS[why]) for x, y, why in sorted(refused, key=lambda refusal: -refusal[2])]
 
-    def step(self, frame: np.ndarray, timed: bool = False) -> list[Track]:
-        """Takes the next frame of a video, and returns the plates being followed."""
-        count = self._call(frame, False, timed)
+    def step(self, frame: np.ndarray, elapsed_s: float = 0.04, timed: bool = False) -> list[Track]:
+        """Takes a video's next frame, captured `elapsed_s` after the last, and returns the plates being followed."""
+        if not elapsed_s >= 0:
+            raise ValueError(f"elapsed_s must be 0 or more, not {elapsed_s}")
+        count = self._call(frame, round(1000 * elapsed_s) if elapsed_s < 3600 else _NEVER_MS, timed)
         if not count:
             return []
-        tracks, known, self._votes = [], self._votes, {}
+        tracks, known, self._votes, per_frame = [], self._votes, {}, elapsed_s / 256
         for i in range(count):
-            number, age, unseen, votes, safe, dx, dy, growth, left, top, right, bottom = _TRACK.unpack_from(
-                self._plates, i * _TRACK.size
-            )
+            fields = _TRACK.unpack_from(self._plates, i * _TRACK.size)
+            number, age, unseen, votes, safe, read_ms, located_ms, stood_ms, inverted, size, dx, dy, growth = fields[
+                :13
+            ]
             vote = known.get(number, (0, None))
             self._votes[number] = vote = vote if vote[0] == votes else (votes, self._plate(i))
-            box = self._box(left, top, right, bottom)
+            box, velocity = self._box(*fields[13:]), (dx * per_frame, dy * per_frame)
+            times_s = math.inf if read_ms == _NEVER_MS else read_ms / 1000, located_ms / 1000, stood_ms / 1000
+            voting = votes, vote[1], safe != 0
             tracks.append(
-                Track(number, box, (dx / 256, dy / 256), growth / 256, age, unseen, votes, vote[1], safe != 0)
+                Track(
+                    number, box, velocity, growth * per_frame, age, unseen, *voting, size / 256, *times_s, inverted != 0
+                )
             )
         return tracks
 
-    def _call(self, picture: np.ndarray, still: bool, timed: bool) -> int:
+    def _call(self, picture: np.ndarray, elapsed_ms: int, timed: bool) -> int:
         luma = luma_of(picture)
         if luma.shape != self._shape:
             raise ValueError(f"the frame's shape is {luma.shape}, and the engine was made for {self._shape}")
@@ -107,7 +119,7 @@ class Engine:
             *self._memory,
             luma.ctypes.data,
             luma.strides[0],
-            still,
+            elapsed_ms,
             _CLOCK_ADDRESS if timed else 0,
             self._output_address,
         )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from platecam.engine import records
-from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX, READERS
+from platecam.engine.results import GAP_MS, MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX, READERS
 from platecam.native.cache import stamped
 from platecam_models.formats import ALPHABET
 
@@ -32,11 +32,13 @@ int32_t platecam_size(const platecam_settings *settings);
 /* Prepares an arena of that size, aligned to 8 bytes (64 is faster). Returns 0, or -1 as platecam_size does. */
 int32_t platecam_init(void *arena, const platecam_settings *settings, platecam_output *output);
 
-/* Takes the next frame, or with `still` a lone picture, and returns how many of output->plates it filled.
+/* Takes the next frame, and returns how many of output->plates it filled.
+   `elapsed_ms` is the capture time since the last frame, or PLATECAM_STILL for a lone picture.
    `stride` is the bytes from one row of `luma` to the next. `networks` may be null with PLATECAM_SVM.
-   `clock` is null unless the stages are to be timed. Returns -1 for a short stride or missing networks. */
+   `clock` is null unless the stages are to be timed. Returns -1 for a short stride, a negative time or missing
+   networks. */
 int32_t platecam_step(void *arena, const uint8_t *models, const uint8_t *networks, const uint8_t *luma,
-                      int32_t stride, int32_t still, int64_t (*clock)(void), platecam_output *output);
+                      int32_t stride, int32_t elapsed_ms, int64_t (*clock)(void), platecam_output *output);
 
 #ifdef __cplusplus
 }}
@@ -57,6 +59,8 @@ def _struct(name: str, record: np.dtype) -> str:
 
 def header() -> str:
     constants = {reader.upper(): index for index, reader in enumerate(READERS)} | {
+        "STILL": f"({records.STILL})",
+        "GAP_MS": GAP_MS,
         "MIN_PLATE_PX": MIN_PLATE_PX,
         "MAX_SIDE_PX": MAX_SIDE_PX,
         "MAX_PIXELS": MAX_PIXELS,

@@ -24,6 +24,12 @@ def anna():
     return car("B MW 555")
 
 
+def without_plate(body):
+    body = body.copy()
+    body[430:570, 200:560] = body[430:570, 100:101]
+    return body
+
+
 def scene(*placed):
     """Each argument is (car, x, y) or (car, x, y, scale), with the plate's centre at x, y."""
     picture = LANE

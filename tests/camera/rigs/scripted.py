@@ -1,29 +1,21 @@
-"""An engine that reports whatever the test says is in view, so that the logic around it is tested exactly."""
+"""The live service with an engine that reports what the test says, for tests of relays and links."""
 
 import threading
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from camera.rigs import wait_for
-from platecam.access.clock import Clock
-from platecam.access.keeper import Keeper
-from platecam.access.listfile import parse_list
-from platecam.access.lists import Lists, make_index
-from platecam.camera import Camera
-from platecam.config import Access
-from platecam.engine.results import Plate, Settings, Track
+from platecam.engine.results import Plate, Track
 from platecam.service import serve
 from platecam.sources.frame import Frame
-from platecam.zone import Zone
 from platecam_train.synth.clip import draw_lane
 
 LANE = draw_lane()
 NOON = 1_798_977_600  # Sunday 2027-01-03, 12:00 UTC
-_BODY = cv2.resize(np.random.default_rng(1).choice(np.uint8([20, 60, 170, 230]), (9, 14)), (230, 140), interpolation=0)
 
 
 def reading(spaced, confidence=0.999, box=(130, 140, 90, 20), clarity=0.99):
@@ -39,52 +31,26 @@ def reading(spaced, confidence=0.999, box=(130, 140, 90, 20), clarity=0.99):
 
 @dataclass(frozen=True)
 class Car:
-    text: str | None  # None: its plate is not found
-    x: float = 130
-    y: float = 140
+    text: str | None  # None: a plate is seen, but cannot be read
     id: int = 1
-    confidence: float = 0.999
     width: int = 90
-    safe: bool = True
-    body: bool = True
-    model: int = 1
-
-    def at(self, **changes):
-        return replace(self, **changes)
 
     @property
     def track(self):
-        box = round(self.x), round(self.y), round(self.width), 20
-        return Track(self.id, box, (0, 0), 0, 30, 0, 5, reading(self.text, self.confidence, box), self.safe)
-
-
-def picture(cars, light=1.0):
-    canvas = np.pad(LANE, 400)
-    for car in cars:
-        if car.body:
-            top, left = round(car.y) + 400 - 100, round(car.x) + 400 - 70
-            canvas[top : top + 140, left : left + 230] = np.roll(_BODY, 37 * car.model, axis=1)
-            marks = np.random.default_rng(car.model).choice(np.uint8([30, 220]), (7, 30))
-            canvas[top + 100 : top + 120, left + 70 : left + 70 + round(car.width)] = cv2.resize(
-                marks, (round(car.width), 20)
-            )
-    return cv2.convertScaleAbs(canvas[400:-400, 400:-400], alpha=light)
+        box = 130, 140, self.width, 20
+        plate = self.text and reading(self.text, box=box)
+        return Track(self.id, box, (0, 0), 0, 30, 0, 5, plate, bool(plate), self.width, 0, 0, 0, False)
 
 
 class ScriptedEngine:
     stage_ns = {"search": 1000}
+    thumbnail = cv2.resize(LANE, (44, 36), interpolation=cv2.INTER_AREA)
 
-    def __init__(self, view, width, height):
-        self._view, self._size = view, (width // 8, height // 8)
-        self._luma = np.zeros((height, width), np.uint8)
+    def __init__(self, view):
+        self._view = view
 
-    @property
-    def thumbnail(self):
-        return cv2.resize(self._luma, self._size, interpolation=cv2.INTER_AREA)
-
-    def step(self, luma, timed=False):
-        self._luma = luma
-        return [car.track for car in self._view.cars if car.text]
+    def step(self, luma, elapsed_s, timed):
+        return [car.track for car in self._view.cars]
 
 
 class Log:
@@ -92,7 +58,7 @@ class Log:
         self.events, self.pulses, self.cars = [], [], ()
 
     def make_engine(self, width, height, settings):
-        return ScriptedEngine(self, width, height)
+        return ScriptedEngine(self)
 
     def of(self, kind, *fields):
         found = [event for event in list(self.events) if event["event"] == kind]
@@ -103,49 +69,6 @@ class Log:
     @property
     def reasons(self):
         return self.of("gate", "reason")
-
-
-class Scene(Log):
-    """The frame loop on a clock of its own, at 25 frames a second."""
-
-    def __init__(self, allow=None, block=None, zone=Zone(), grants=None, loop=None, **access):  # noqa: B008
-        super().__init__()
-        self.lists, self.at, self.trusted = Lists(), 0.0, True
-        self.set_lists(allow, block)
-        keeper = Keeper(
-            Access(**access), self.lists, Clock("UTC"), lambda e, _: self.pulses.append(e.plate), grants, loop
-        )
-        self.camera = Camera(
-            "test", Settings(), zone, lambda e, _: self.events.append(e), keeper, loop, self.make_engine
-        )
-
-    def set_lists(self, allow=None, block=None):
-        given = {"allow": allow, "block": block}
-        parsed = {kind: [make_index(parse_list(text).entries)] for kind, text in given.items() if text is not None}
-        self.lists.replace("file", parsed)
-
-    def show(self, *cars, seconds=0.04, light=1.0, fps=25):
-        self.cars, luma = cars, picture(cars, light)
-        for _ in range(max(1, round(seconds * fps))):
-            self.camera.step(Frame(luma, self.at, NOON + self.at, trusted=self.trusted))
-            self.at += 1 / fps
-        return self
-
-    def drive(self, car, *others, seconds=1.0, **goal):
-        """Move `car` evenly to the goal's x, y or width, and return it there."""
-        for share in np.linspace(0, 1, round(seconds * 25)):
-            moved = car.at(**{key: getattr(car, key) + share * (end - getattr(car, key)) for key, end in goal.items()})
-            self.show(moved, *others)
-        return moved
-
-    def visit(self, car, *others, stop_s=1.0):
-        """Come from the top, stop, drive off at the bottom, and leave the lane empty."""
-        self.show(*others, seconds=0.5)
-        car = self.drive(car.at(y=0), *others, y=140)
-        self.show(car, *others, seconds=stop_s)
-        car = self.drive(car, *others, y=265)
-        self.drive(car.at(text=None), *others, y=420)
-        return self.show(*others, seconds=1.5)
 
 
 class Live(Log):
@@ -160,7 +83,7 @@ class Live(Log):
     def next(self, timeout_s):
         time.sleep(0.02)
         self.frames += 1
-        return Frame(picture(self.cars), time.monotonic(), time.time())
+        return Frame(LANE, time.monotonic(), time.time())
 
     def prepare(self):
         pass

@@ -25,7 +25,9 @@ const REASONS = {
   wrong_direction: "Driving the wrong way",
   no_vehicle: "The loop detected no vehicle",
   stale_picture: "The picture was old or frozen",
-  just_opened: "Opened just before a restart",
+  waiting: "Waiting behind another vehicle",
+  parked: "Parked; it has to drive up",
+  just_opened: "Already let in during this stay",
 };
 
 export const spoken = (word) => String(word ?? "").replaceAll("_", " ");

@@ -1,0 +1,61 @@
+"""The opening rule: a function of the facts, the lists and the time."""
+
+from datetime import datetime
+
+from platecam.access.lists import Lists
+from platecam.access.rules import Verdict
+from platecam.config import Access
+from platecam.facts import Facts
+from platecam.plates import part_of, plate_key
+
+FRESH_S = 1.0
+BEYOND_DOUBT = 0.995  # a vote this confident is believed although the vehicle was once read otherwise
+
+
+def decide(facts: Facts, lists: Lists, now: datetime | None, config: Access) -> Verdict:
+    """`allowed`, or the first reason why not. `now` is None while the clock is unset."""
+    listed = _listed(facts, lists, now, config.open_confidence)
+    if not is_first_pulse(facts.came_at, facts.pulsed_at, config):
+        reason = "just_opened"
+    elif not listed.opens:
+        return listed
+    elif not facts.arriving:
+        reason = "wrong_direction"
+    elif not facts.first_in_line:
+        reason = "waiting"
+    elif not facts.live:
+        reason = "stale_picture"
+    elif not _is_sure_and_fresh(facts, config.open_confidence):
+        reason = "unsure"
+    elif facts.on_loop is False:
+        reason = "no_vehicle"
+    elif facts.here_s > config.parked_s:
+        reason = "parked"
+    else:
+        return listed
+    return Verdict(reason, listed.entry)
+
+
+def is_first_pulse(came_at: float, pulsed_at: float | None, config: Access) -> bool:
+    """Backing off and coming again earns another. Only waiting never does: a second pulse can close a gate."""
+    return pulsed_at is None or (came_at > pulsed_at and came_at - pulsed_at >= config.second_try_s)
+
+
+def _listed(facts: Facts, lists: Lists, now: datetime | None, sure: float) -> Verdict:
+    """By the vote, unless any sure reading of the vehicle was a blocked plate."""
+    for reading in facts.readings:
+        if reading.confidence >= sure and reading.text != facts.plate.text:
+            verdict = lists.judge(reading, now)
+            if verdict.reason == "blocked":
+                return verdict
+    return lists.judge(facts.plate, now)
+
+
+def _is_sure_and_fresh(facts: Facts, sure: float) -> bool:
+    """A vote is not sure while the vehicle has been read more surely as another whole plate."""
+    key = plate_key(facts.plate.text)
+    for reading in facts.readings:
+        other = plate_key(reading.text)
+        if other != key and not part_of(other, key):
+            sure = max(sure, min(reading.confidence, BEYOND_DOUBT))
+    return facts.plate.confidence >= sure and facts.read_s <= FRESH_S
