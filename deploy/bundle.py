@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deploy.installer.release import FORMAT_VERSION, MANIFEST, checksum
-from platecam.errors import PlatecamError
-from platecam.native import cache
-from platecam.native.build import shared_library
-from platecam.native.targets import TARGETS
+from platecam.core.errors import PlatecamError
+from platecam.engine.build import cache
+from platecam.engine.build.kit import shared_library
+from platecam.engine.build.targets import TARGETS
 
 HERE = Path(__file__).parent
 PYPROJECT = tomllib.loads((HERE.parent / "pyproject.toml").read_text(encoding="utf-8"))

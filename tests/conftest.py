@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from rigs import program
+from rigs.broker import Mosquitto
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # pytest's own filters do not reach the processes that tests start, such as the grabber.
@@ -17,8 +20,8 @@ SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 @pytest.fixture(scope="session", autouse=True)
 def built_engine():
     """Builds the engine before any test's deadline runs, into a cache that a changed HOME does not move."""
+    from platecam.engine.build import cache
     from platecam.engine.library import library
-    from platecam.native import cache
 
     os.environ.setdefault("PLATECAM_CACHE", str(cache.folder().parent))
     library()
@@ -35,3 +38,34 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real pictures are not beside this checkout, in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def make_broker(tmp_path):
+    if not program("mosquitto"):
+        pytest.skip("mosquitto is not installed")
+    return lambda more="": Mosquitto(tmp_path, more)
+
+
+@pytest.fixture
+def broker(make_broker):
+    with make_broker() as broker:
+        yield broker
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Makes a checked configuration from TOML lines, with B-MW 555 on its allow list and a quick gate."""
+    from platecam.core.config import load_config
+
+    (tmp_path / "allow.csv").write_text("plate,name\nB-MW 555,Anna\nK-AB 12,Ben\n")
+
+    def make(more="", gate='type = "dry_run"', top=""):
+        path = tmp_path / "site.toml"
+        path.write_text(
+            f'id = "north"\nstate = "state"\nheartbeat_s = 0.2\n{top}\n[access]\nallow = "allow.csv"\n'
+            f"[gate]\npulse_s = 0.1\n{gate}\n{more}"
+        )
+        return load_config(path)
+
+    return make

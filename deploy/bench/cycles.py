@@ -10,8 +10,8 @@ import numpy as np
 
 from deploy.bench.clips import add_clip_options, chosen_frames
 from deploy.bench.emulator import HERE, QEMU, Instruction, Job, disassemble, link_driver, output_of, run_emulated, tool
-from platecam.engine.results import READERS
-from platecam.native.targets import TARGETS, Target
+from platecam.core.results import READERS
+from platecam.engine.build.targets import TARGETS, Target
 
 CLOCKS_MHZ = {"cortex-a53": 1200, "cortex-a9": 1000, "cortex-a76": 2400}
 _REPEATS = 16

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from platecam.engine import records
+from platecam.core.results import MAX_SIDE_PX, READERS, Settings
+from platecam.engine.build.kit import write_kit
+from platecam.engine.build.targets import Target
+from platecam.engine.compiled import records
 from platecam.engine.library import Library
 from platecam.engine.models import load_models, load_networks
-from platecam.engine.results import MAX_SIDE_PX, READERS, Settings
-from platecam.native.build import write_kit
-from platecam.native.targets import Target
 from platecam_models import layout, store
 
 HERE = Path(__file__).parent

@@ -15,12 +15,12 @@ import numpy as np
 
 from deploy.bench.clips import HEIGHT, WIDTH, add_clip_options, chosen_frames
 from deploy.bench.emulator import QEMU, Job, link_driver, output_of, run_emulated, run_here, tool
+from platecam.engine.build.targets import TARGETS
 from platecam.engine.library import jit_library, library
-from platecam.native.targets import TARGETS
 
 PLATECAM = Path(sys.executable).with_name("platecam")
 # The kernel's own peak figure would include this process's memory from before the exec.
-_WITH_PEAK = "import sys, platecam.cli; platecam.cli.main(); sys.stderr.write(open('/proc/self/status').read())"
+_WITH_PEAK = "import sys, platecam.commands._main; platecam.commands._main.main(); sys.stderr.write(open('/proc/self/status').read())"
 
 
 def _first_line_s(*arguments: str | Path) -> float:

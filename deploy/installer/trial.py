@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import InstallError
 
-_NOT_FOR_A_CAMERA = "platecam.engine.", "platecam.native.", "platecam.bench.", "platecam.__main__"
+_NOT_FOR_A_CAMERA = "platecam.engine.compiled.", "platecam.engine.build.", "platecam.bench.", "platecam.__main__"
 _PLATE = "B MW 555"
 _CONNECT_S = 120.0  # for the stream's first picture; the running camera leaves little of a small board
 _FEED_S = 0.05  # between helpings of the stream
@@ -20,9 +20,9 @@ def trial(config: Path) -> None:
     import numpy as np
 
     import platecam
-    from platecam.config import Config, load_config
-    from platecam.demo import record_cars
-    from platecam.engine import Engine
+    from platecam.camera.demo import record_cars
+    from platecam.core.config import Config, load_config
+    from platecam.engine.wrapper import Engine
 
     for module in pkgutil.walk_packages(platecam.__path__, "platecam."):
         if not module.name.startswith(_NOT_FOR_A_CAMERA):
@@ -48,8 +48,8 @@ def _read_plate(clip: Path) -> None:
 
 def _stream(clip: Path, pipe: Path) -> None:
     """A camera is decoded by other code than a file, in a process of its own. A named pipe stands in for it."""
-    from platecam.config import Source
-    from platecam.health import Health
+    from platecam.core.config import Source
+    from platecam.core.health import Health
     from platecam.sources.live import LiveSource
 
     def fail(subject: str, state: str, detail: str) -> None:

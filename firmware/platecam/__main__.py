@@ -2,6 +2,6 @@
 
 import sys
 
-from platecam.cli import main
+from platecam.commands._main import main
 
 sys.exit(main())

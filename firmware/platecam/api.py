@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from platecam.engine import Engine, Plate, Settings, Track
-from platecam.engine.wrapper import checked_settings, luma_of, still_engine
-from platecam.errors import PlatecamError
-from platecam.events import Event
+from platecam.core.errors import PlatecamError
+from platecam.core.events import Event
+from platecam.core.results import Plate, Settings, Track
+from platecam.engine.wrapper import Engine, checked_settings, luma_of, still_engine
 
 __all__ = ["Engine", "Plate", "PlatecamError", "Settings", "Track", "read", "watch"]
 
@@ -27,9 +27,9 @@ def watch(frames: Iterable[np.ndarray], settings: Settings = _DEFAULTS, fps: flo
 
     An event is yielded before the next frame is asked for, and no frame is kept, so a source may reuse its buffer.
     """
-    from platecam.camera import Camera
-    from platecam.sources.frame import Frame
-    from platecam.zone import Zone
+    from platecam.camera.loop import Camera
+    from platecam.core.frame import Frame
+    from platecam.core.zone import Zone
 
     if not 0 < fps < math.inf:
         raise ValueError(f"fps must be a number above 0, not {fps}")

@@ -4,14 +4,14 @@ import math
 
 import pytest
 
-from camera.rigs.scripted import NOON, reading
-from platecam.access.clock import Clock
 from platecam.access.keeper import Keeper
 from platecam.access.listfile import parse_list
 from platecam.access.lists import Lists, make_index
 from platecam.access.opening import decide
-from platecam.config import Access
-from platecam.facts import Facts
+from platecam.core.clock import Clock
+from platecam.core.config import Access
+from platecam.core.facts import Facts
+from rigs.scripted import NOON, reading
 
 ANNA = reading("B MW 555", 0.97)
 GOOD = Facts(ANNA, [ANNA], 0.2, True, True, 100.0, None, 0.0, 0.0, True, None)

@@ -10,10 +10,10 @@ import pytest
 from platecam.bench import environments, scenes
 from platecam.bench.inputs import Inputs
 from platecam.bench.peers import _scored
-from platecam.cli import main
-from platecam.engine import Settings
-from platecam.engine.records import STAGES
-from platecam.errors import PlatecamError
+from platecam.commands._main import main
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Settings
+from platecam.engine.compiled.records import STAGES
 from platecam_models import store
 from platecam_train.labels import Row
 

@@ -6,16 +6,16 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from camera.rigs import wait_for, with_an_odd_value
-from camera.rigs.node import TOKEN, HttpNode, MqttNode
-from camera.rigs.scripted import Car, live, reading
-from platecam import protocol
 from platecam.access.lists import Lists
-from platecam.links import central, delivery
-from platecam.links.orders import Orders
-from platecam.protocol import ProtocolError, SetLists, SetZone, StartView
-from platecam.state import State
-from platecam.zone import Zone
+from platecam.camera.orders import Orders
+from platecam.core import protocol
+from platecam.core.protocol import ProtocolError, SetLists, SetZone, StartView
+from platecam.core.zone import Zone
+from platecam.report.links import central, delivery
+from platecam.runtime.state import State
+from rigs import wait_for, with_an_odd_value
+from rigs.node import TOKEN, HttpNode, MqttNode
+from rigs.scripted import Car, live, reading
 
 
 @pytest.fixture(autouse=True)

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import pytest
 
-from camera.rigs import wait_for
-from camera.rigs.lane import anna, car, drive, noisy, play, scene, without_plate
-from camera.rigs.web import MjpegCamera
-from camera.soak.firmware import Firmware, write_site
-from platecam.config import Access, Config
-from platecam.zone import Zone
+from platecam.core.config import Access, Config
+from platecam.core.zone import Zone
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
+from rigs import wait_for
+from rigs.lane import anna, car, drive, noisy, play, scene, without_plate
+from rigs.web import MjpegCamera
+from soak.firmware import Firmware, write_site
 
 EMPTY = [scene()] * 25
 

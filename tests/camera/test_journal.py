@@ -5,17 +5,17 @@ import time
 
 import pytest
 
-from camera.rigs import wait_for
-from camera.rigs.lane import anna, noisy, scene
-from camera.rigs.scripted import Car, live
-from camera.rigs.web import MjpegCamera, Receiver
-from camera.soak.firmware import Firmware, write_site
-from platecam import journal
-from platecam.journal import Journal
+from platecam.camera import journal
+from platecam.camera.journal import Journal
 from platecam.lane.memory import Memory
 from platecam.lane.stays import Stay
-from platecam.outbox.store import Store
-from platecam.state import State
+from platecam.report.outbox.store import Store
+from platecam.runtime.state import State
+from rigs import wait_for
+from rigs.lane import anna, noisy, scene
+from rigs.scripted import Car, live
+from rigs.web import MjpegCamera, Receiver
+from soak.firmware import Firmware, write_site
 
 
 @pytest.fixture

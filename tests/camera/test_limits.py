@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 import pytest
 
-from camera.rigs.clips import write_y4m
-from camera.rigs.web import WebServer
-from camera.rigs.workbooks import xlsx
 from platecam.access.listfile import MAX_ENTRIES
+from rigs.clips import write_y4m
+from rigs.web import WebServer
+from rigs.workbooks import xlsx
 
 CAP_BYTES = 256 * 2**20
 JPEG = cv2.imencode(".jpg", np.zeros((64, 64), np.uint8))[1].tobytes()

@@ -4,16 +4,16 @@ from contextlib import closing, nullcontext
 
 import pytest
 
-from platecam.config import Access, Config
-from platecam.outbox.store import Store
-from platecam.replay import replay
-from platecam.sources.frame import Frame
+from platecam.camera.replay import replay
+from platecam.core.config import Access, Config
+from platecam.core.frame import Frame
+from platecam.report.outbox.store import Store
 from platecam_train.synth.clip import gate_clip
 
 
 @pytest.mark.parametrize("interrupted", [False, True])
 def test_every_event_is_stored_with_its_own_frame_before_it_is_printed(tmp_path, monkeypatch, interrupted):
-    monkeypatch.setattr("platecam.replay.GATHER_S", 3600)
+    monkeypatch.setattr("platecam.camera.replay.GATHER_S", 3600)
     (tmp_path / "allow.csv").write_text("KR 4736T")
     printed, stored, add = [], [], Store.add
     monkeypatch.setattr(Store, "add", lambda *arguments: (add(*arguments), stored.append(len(printed))))

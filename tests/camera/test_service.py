@@ -7,14 +7,14 @@ import time
 
 import pytest
 
-from camera.rigs import wait_for
-from camera.rigs.scripted import Car, Live, live
-from platecam import service
-from platecam.access import clock
-from platecam.errors import PlatecamError
+from platecam.camera import service
+from platecam.core import clock
+from platecam.core.errors import PlatecamError
 from platecam.gate import driver
-from platecam.outbox.store import Store
-from platecam.state import State
+from platecam.report.outbox.store import Store
+from platecam.runtime.state import State
+from rigs import wait_for
+from rigs.scripted import Car, Live, live
 
 
 @pytest.fixture(params=["path", "abstract"])

@@ -9,13 +9,13 @@ import time
 import httpx
 import pytest
 
-from camera.rigs import program, wait_for
-from platecam import protocol
-from platecam.events import new_event
-from platecam.ids import new_id
+from platecam.core import protocol
+from platecam.core.events import new_event
+from platecam.core.ids import new_id
 from platecam_central.audit import Actor
 from platecam_central.node import Options
 from platecam_central.server import Server
+from rigs import program, wait_for
 
 PASSWORD = "correct horse"
 JPEG = b"\xff\xd8\xff\xe0 not much of a picture"

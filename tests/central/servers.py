@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psycopg
 
-from camera.rigs import free_port, listening, wait_for
 from central.rig import need
+from rigs import free_port, listening, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "central"
 

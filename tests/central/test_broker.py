@@ -7,9 +7,9 @@ import pytest
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from camera.rigs import wait_for
 from central.rig import HandCamera, ok
-from platecam import protocol
+from platecam.core import protocol
+from rigs import wait_for
 
 
 class Client:

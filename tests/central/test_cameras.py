@@ -3,10 +3,10 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from camera.rigs import wait_for
 from central.rig import HandCamera, ok
-from platecam import protocol
+from platecam.core import protocol
 from platecam_central.fleet import opening
+from rigs import wait_for
 
 
 def alerts(site):

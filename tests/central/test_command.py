@@ -15,14 +15,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from camera.rigs import wait_for
-from camera.rigs.broker import Mosquitto
 from central.rig import PASSWORD, client_for, live_messages, log_in, need, ok
-from platecam.cli import main
-from platecam.errors import PlatecamError
+from platecam.commands._main import main
+from platecam.core.errors import PlatecamError
 from platecam_central.bench.process import NodeProcess
 from platecam_central.store.database import Database
 from platecam_central.store.schema import metadata
+from rigs import wait_for
+from rigs.broker import Mosquitto
 
 
 def test_with_no_set_up_it_serves_on_loopback_and_stops_cleanly(tmp_path):
@@ -91,7 +91,7 @@ def test_a_mistake_in_the_set_up_is_one_line(site, tmp_path, capsys):
 
 
 def test_without_the_extra_it_says_what_to_install(tmp_path):
-    code = "import sys; sys.modules['sqlalchemy'] = None; from platecam.cli import main; sys.exit(main())"
+    code = "import sys; sys.modules['sqlalchemy'] = None; from platecam.commands._main import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", code, "central", "--state", tmp_path], capture_output=True, text=True)
     [line] = done.stderr.splitlines()
     assert done.returncode == 1 and "`central` extra" in line

@@ -2,12 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from camera.rigs import wait_for
-from camera.rigs.workbooks import xlsx
 from central.rig import ok
-from platecam import protocol
-from platecam.access.entries import make_entry
 from platecam.access.listfile import parse_list
+from platecam.core import protocol
+from platecam.core.entries import make_entry
+from rigs import wait_for
+from rigs.workbooks import xlsx
 
 
 def listed(site, kind="allow", **query):

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from camera.rigs import wait_for
 from central.rig import PASSWORD, Site, need, ok
-from platecam import protocol
+from platecam.core import protocol
 from platecam_central.bench.cameras import rendered_pictures
+from rigs import wait_for
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select
 
-from camera.rigs import wait_for
-from camera.rigs.clocks import DAY, Clocks
 from central.rig import JPEG, ok
-from platecam.cli import main
+from platecam.commands._main import main
 from platecam_central import audit, values
 from platecam_central.store.ages import save_age_clock
 from platecam_central.store.schema import metadata
 from platecam_train.dataset import find_pictures
+from rigs import wait_for
+from rigs.clocks import DAY, Clocks
 
 
 def counts(site, *tables):

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from camera.rigs import wait_for
 from central.rig import client_for, log_in, ok
-from platecam import demo
-from platecam.config import Central, Config, DryRunGate
-from platecam.service import serve
+from platecam.camera import demo
+from platecam.camera.service import serve
+from platecam.core.config import Central, Config, DryRunGate
 from platecam_train.synth.clip import gate_clip
+from rigs import wait_for
 
 PLATE = "K XT 742"
 ENGINE_S = 600  # a first start compiles the engine

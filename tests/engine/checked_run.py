@@ -7,8 +7,8 @@ import numpy as np
 from numba.core.runtime import rtsys
 
 from engine.scenes import car, scene
-from platecam.engine import Engine, Settings
-from platecam.engine.results import READERS
+from platecam.core.results import READERS, Settings
+from platecam.engine.wrapper import Engine
 
 faults = []
 sys.unraisablehook = faults.append  # where an IndexError from inside a C entry ends up

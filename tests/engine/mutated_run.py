@@ -9,7 +9,8 @@ import sys
 import numpy as np
 
 from engine.scenes import car, scene
-from platecam.engine import Engine, Settings
+from platecam.core.results import Settings
+from platecam.engine.wrapper import Engine
 from platecam_models import checks, store
 
 

@@ -4,7 +4,8 @@ from random import Random
 
 import numpy as np
 
-from platecam.engine import Engine, Settings
+from platecam.core.results import Settings
+from platecam.engine.wrapper import Engine
 from platecam_train.synth.clip import HEIGHT, WIDTH, draw_car, draw_lane, expose, place_car
 
 LANE = draw_lane()

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from platecam.engine import Engine, Settings
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Settings
+from platecam.engine.wrapper import Engine
 from platecam_kernels import cascade, orientation, readings, syntax, views
 from platecam_models import checks, formats, layout, store
 

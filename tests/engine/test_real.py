@@ -2,7 +2,7 @@
 
 import pytest
 
-from platecam.engine import Settings
+from platecam.core.results import Settings
 from platecam_train.evaluation.cases import judge_file
 from platecam_train.evaluation.summary import summarise
 from platecam_train.labels import read_labels

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from engine.scenes import LANE, car, read, scene
-from platecam.engine import Engine, Settings
-from platecam.engine.results import READERS
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.core.results import READERS, Settings
+from platecam.engine.wrapper import Engine
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
 

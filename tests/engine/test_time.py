@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from engine.scenes import LANE, car, scene
-from platecam.engine import Engine, Settings
-from platecam.engine.results import READERS
+from platecam.core.results import READERS, Settings
+from platecam.engine.wrapper import Engine
 from platecam_train.synth.clip import expose
 
 CAR = car("KR 4736T")

@@ -4,9 +4,9 @@ import pytest
 
 from engine.scenes import LANE, car, scene, texts, watch
 from platecam.bench.scenes import queue
-from platecam.engine import Engine, Settings
-from platecam.engine.loop import MACS_PER_MS
-from platecam.engine.results import READERS
+from platecam.core.results import READERS, Settings
+from platecam.engine.compiled.loop import MACS_PER_MS
+from platecam.engine.wrapper import Engine
 from platecam_models.formats import fold
 from platecam_train.synth.clip import gate_clip
 

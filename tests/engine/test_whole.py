@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from engine.scenes import car, read, scene, texts, watch
-from platecam.engine.results import READERS
+from platecam.core.results import READERS
 from platecam_models import store
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface

@@ -8,20 +8,20 @@ import cv2
 import msgspec
 import numpy as np
 
-from camera.rigs.lane import without_plate
-from camera.rigs.scripted import NOON, Log
-from platecam.access.clock import Clock
 from platecam.access.keeper import Keeper
 from platecam.access.listfile import parse_list
 from platecam.access.lists import Lists, make_index
-from platecam.camera import Camera, Gate
-from platecam.config import Access
-from platecam.engine.results import Settings
+from platecam.camera.loop import Camera, Gate
+from platecam.core.clock import Clock
+from platecam.core.config import Access
+from platecam.core.frame import Frame
+from platecam.core.results import Settings
+from platecam.core.zone import Zone
 from platecam.lane.lane import Lane
 from platecam.lane.memory import Memory
-from platecam.sources.frame import Frame
-from platecam.zone import Zone
 from platecam_train.synth.clip import draw_car, draw_lane, place_car
+from rigs.lane import without_plate
+from rigs.scripted import NOON, Log
 
 WIDTH, HEIGHT = 480, 560
 GROUND = cv2.resize(draw_lane(), (WIDTH, HEIGHT))

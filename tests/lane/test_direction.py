@@ -15,7 +15,7 @@ from lane.rig import (
     waits,
     weather,
 )
-from platecam.zone import Zone
+from platecam.core.zone import Zone
 
 WAYS = {
     "down": ((AWAY, 240), (LINE, 240)),

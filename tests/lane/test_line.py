@@ -21,7 +21,7 @@ from lane.rig import (
     waits,
     weather,
 )
-from platecam.zone import Zone
+from platecam.core.zone import Zone
 
 either_zone = pytest.mark.parametrize("zone", [DOWN, Zone()], ids=["down", "any"])
 

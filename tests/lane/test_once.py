@@ -18,7 +18,7 @@ from lane.rig import (
     someone,
     waits,
 )
-from platecam.zone import Zone
+from platecam.core.zone import Zone
 
 either_zone = pytest.mark.parametrize("zone", [DOWN, Zone()], ids=["down", "any"])
 

@@ -16,7 +16,7 @@ from lane.rig import (
     someone,
     waits,
 )
-from platecam.zone import Zone
+from platecam.core.zone import Zone
 
 
 def swapped(first, second, at):

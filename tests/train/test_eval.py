@@ -3,7 +3,7 @@ import shutil
 
 import cv2
 
-from platecam.cli import main
+from platecam.commands._main import main
 from platecam_models.formats import fold
 from platecam_train.evaluation.cases import RIGHT, Case
 from platecam_train.evaluation.summary import as_text, summarise

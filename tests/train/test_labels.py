@@ -1,6 +1,6 @@
 import pytest
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_train.labels import read_labels
 
 CLEAN = "file,text,x,y,w,h\na.jpg,TOLA123,1,2,30,10\nb.jpg,,,,,\n"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from engine.scenes import read
-from platecam.engine.records import NET
+from platecam.engine.compiled.records import NET
 from platecam_models import store
 from platecam_models.formats import fold
 from platecam_train.align import align

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from platecam.cli import main
+from platecam.commands._main import main
 from platecam_models import store
 
 

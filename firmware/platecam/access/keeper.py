@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from platecam.access.clock import Clock
 from platecam.access.lists import Lists
 from platecam.access.opening import decide, is_first_pulse
 from platecam.access.rules import Verdict
-from platecam.config import Access
-from platecam.engine.results import Plate
-from platecam.facts import Facts
+from platecam.core.clock import Clock
+from platecam.core.config import Access
+from platecam.core.facts import Facts
+from platecam.core.results import Plate
 
 PATIENCE_S = 2.0  # how long a car stands before a doubt becomes a refusal; it can still be let in afterwards
 QUEUEING_S = 0.4  # how long it stands behind another before that is reported

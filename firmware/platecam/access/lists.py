@@ -4,10 +4,10 @@ import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from platecam.access.entries import Entry, Kind, key_of
 from platecam.access.rules import Verdict, judge
-from platecam.engine.results import Plate
-from platecam.plates import plate_key
+from platecam.core.entries import Entry, Kind, key_of
+from platecam.core.plates import plate_key
+from platecam.core.results import Plate
 
 Index = dict[str, tuple[Entry, ...]]
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from platecam.access.lists import Lists
 from platecam.access.rules import Verdict
-from platecam.config import Access
-from platecam.facts import Facts
-from platecam.plates import part_of, plate_key
+from platecam.core.config import Access
+from platecam.core.facts import Facts
+from platecam.core.plates import part_of, plate_key
 
 FRESH_S = 1.0
 BEYOND_DOUBT = 0.995  # a vote this confident is believed although the vehicle was once read otherwise

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from functools import lru_cache
 
-from platecam.access.entries import Entry, moment
-from platecam.access.schedule import parse_schedule, within
-from platecam.engine.results import Plate
-from platecam.plates import plate_key
+from platecam.core.entries import Entry, moment
+from platecam.core.plates import plate_key
+from platecam.core.results import Plate
+from platecam.core.schedule import parse_schedule, within
 
 CLEAR = 0.8  # a gap or umlaut is clearly there above this chance, and clearly absent below 1 minus it
 

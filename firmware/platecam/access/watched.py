@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from platecam.access.entries import Entry, cells_of, key_of
 from platecam.access.listfile import (
     MAX_BYTES,
     Layout,
@@ -19,9 +18,10 @@ from platecam.access.listfile import (
     without_cells,
 )
 from platecam.access.lists import Index, Kind, Lists, make_index
-from platecam.config import Access
-from platecam.health import Health
-from platecam.state import State
+from platecam.core.config import Access
+from platecam.core.entries import Entry, cells_of, key_of
+from platecam.core.health import Health
+from platecam.runtime.state import State
 
 POLL_S = 0.4
 

@@ -9,8 +9,8 @@ import numpy as np
 from platecam.bench.inputs import Inputs
 from platecam.bench.peers import ask
 from platecam.bench.timing import Row, cost
+from platecam.core.errors import PlatecamError
 from platecam.engine.models import load_models
-from platecam.errors import PlatecamError
 from platecam_models import store
 
 

@@ -4,10 +4,10 @@ import sys
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 
-from platecam import cli
 from platecam.bench.inputs import Inputs
-from platecam.engine.results import Settings
-from platecam.errors import PlatecamError
+from platecam.commands import _main as cli
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Settings
 
 PLATECAM = sys.executable, "-m", "platecam"
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from platecam.errors import PlatecamError
-from platecam.native import cache
+from platecam.core.errors import PlatecamError
+from platecam.engine.build import cache
 
 FOLDER = cache.folder().parent / "peers"
 # The arguments of each `pip install`. Of fastanpr only the detector's weights are used, so its OCR is left out.

@@ -9,12 +9,12 @@ from platecam.bench import scenes
 from platecam.bench.inputs import Inputs, tinted
 from platecam.bench.scenes import FULL_HD, SMALL, ULTRA_HD
 from platecam.bench.timing import Row, clock_ns, cost, spread
-from platecam.config import Retention
-from platecam.events import new_event
-from platecam.health import Health
-from platecam.outbox.outbox import Outbox
-from platecam.recorder import Recorder
-from platecam.sources.frame import Frame
+from platecam.core.config import Retention
+from platecam.core.events import new_event
+from platecam.core.frame import Frame
+from platecam.core.health import Health
+from platecam.report.outbox.outbox import Outbox
+from platecam.report.recorder import Recorder
 
 
 def events(inputs: Inputs) -> Iterator[Row]:

@@ -10,17 +10,17 @@ from platecam.bench import scenes
 from platecam.bench.inputs import Inputs, Source
 from platecam.bench.scenes import FULL_HD, PHOTO, SMALL, ULTRA_HD, Scene
 from platecam.bench.timing import Row, TimedEngine, engines, spread
-from platecam.camera import Camera
-from platecam.engine import Engine
-from platecam.engine.records import STAGES
-from platecam.engine.results import Settings
-from platecam.events import Event
-from platecam.plates import plate_key
+from platecam.camera.loop import Camera
+from platecam.camera.stills import picture_files
+from platecam.core.events import Event
+from platecam.core.frame import Frame
+from platecam.core.plates import plate_key
+from platecam.core.results import Settings
+from platecam.core.zone import Zone
+from platecam.engine.compiled.records import STAGES
+from platecam.engine.wrapper import Engine
 from platecam.sources.clip import clip_frames
-from platecam.sources.frame import Frame
 from platecam.sources.still import load_luma
-from platecam.stills import picture_files
-from platecam.zone import Zone
 
 FRAMES = 1000
 PASSES = 3  # a frame's time is its least, so that the slowest frame is not just an interrupt

@@ -12,10 +12,10 @@ import numpy as np
 
 from platecam.bench import scenes
 from platecam.bench.scenes import Scene, Size
-from platecam.engine.results import Settings
-from platecam.errors import PlatecamError
-from platecam.sources.frame import U8
-from platecam.stills import is_picture, picture_files
+from platecam.camera.stills import is_picture, picture_files
+from platecam.core.errors import PlatecamError
+from platecam.core.frame import U8
+from platecam.core.results import Settings
 
 _DIFFERENT_PIXELS = 10**7  # pictures beyond this, or beyond the first, repeat earlier ones
 _BITS_PER_PIXEL = 0.1  # 5 Mbit/s at 1080p, as cameras are set

@@ -14,12 +14,12 @@ from platecam.bench.environments import output_of
 from platecam.bench.inputs import Inputs, Source, tinted
 from platecam.bench.scenes import FULL_HD, PHOTO, SMALL, ULTRA_HD
 from platecam.bench.timing import Row, TimedEngine, clock_ns, cost, engines, other_threads_ns
-from platecam.engine.results import Settings
+from platecam.camera.stills import is_picture, picture_files
+from platecam.core.frame import U8
+from platecam.core.results import Settings
 from platecam.engine.wrapper import luma_of
 from platecam.sources.clip import clip_frames
-from platecam.sources.frame import U8
 from platecam.sources.still import load_luma
-from platecam.stills import is_picture, picture_files
 
 TRIES = 3  # the least of them counts
 LISTED = 500  # plates in the allow list, besides those that come

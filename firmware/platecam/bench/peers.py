@@ -9,12 +9,12 @@ from typing import Any
 from platecam.bench.environments import interpreter, output_of
 from platecam.bench.inputs import Inputs
 from platecam.bench.timing import Row, clock_ns, spread
-from platecam.engine.results import Settings
+from platecam.camera.stills import is_picture
+from platecam.core.errors import PlatecamError
+from platecam.core.plates import plate_key
+from platecam.core.results import Settings
 from platecam.engine.wrapper import still_engine
-from platecam.errors import PlatecamError
-from platecam.plates import plate_key
 from platecam.sources.still import load_luma
-from platecam.stills import is_picture
 from platecam_train import labels
 from platecam_train.evaluation.cases import holds, labels_by_file
 

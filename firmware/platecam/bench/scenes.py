@@ -9,8 +9,8 @@ from random import Random
 import cv2
 import numpy as np
 
-from platecam.engine.results import Box
-from platecam.sources.frame import U8
+from platecam.core.frame import U8
+from platecam.core.results import Box
 from platecam_train.synth.clip import HEIGHT, WIDTH, draw_car, draw_lane, gate_scenes, place_car
 from platecam_train.synth.texts import lettering_text, plate_text
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from platecam.engine import Engine
-from platecam.engine.records import STILL
-from platecam.engine.results import Settings
+from platecam.core.results import Settings
+from platecam.engine.compiled.records import STILL
+from platecam.engine.wrapper import Engine
 
 E = TypeVar("E", bound=Engine)
 Row = dict[str, Any]  # of a suite's table. None is an empty cell

@@ -10,7 +10,7 @@ from platecam.bench.commands import PLATECAM, in_process
 from platecam.bench.environments import output_of
 from platecam.bench.inputs import Inputs, Source
 from platecam.bench.timing import Row, cost
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 
 def training(inputs: Inputs) -> Iterator[Row]:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from platecam.engine.results import READERS, Settings
+from platecam.core.results import READERS, Settings
 
 
 def add_engine_options(parser: argparse.ArgumentParser) -> None:

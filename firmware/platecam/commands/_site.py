@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from platecam.commands._options import add_engine_options, engine_settings
-from platecam.config import Config, Mqtt, load_config
-from platecam.errors import PlatecamError
+from platecam.core.config import Config, Mqtt, load_config
+from platecam.core.errors import PlatecamError
 
 
 def add_site_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from platecam.commands._options import add_engine_options, engine_settings
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 # Each suite's module and function. They are imported when they run, so that `platecam --help` stays quick.
 SUITES = {
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from platecam.bench.inputs import Inputs, own_source
     from platecam.bench.table import rounded, table
-    from platecam.engine import Engine
+    from platecam.engine.wrapper import Engine
 
     if not 0.001 <= args.effort <= 10:
         raise PlatecamError("--effort must be between 0.001 and 10")

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from platecam.commands._options import add_engine_options, engine_settings
-from platecam.errors import PlatecamError
-from platecam.native.targets import TARGETS, host_targets
+from platecam.core.errors import PlatecamError
+from platecam.engine.build.targets import TARGETS, host_targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.native import cache
+    from platecam.engine.build import cache
 
     own = host_targets()
     target = TARGETS[args.target] if args.target else next(iter(own), None)
@@ -24,7 +24,7 @@ def main(args: argparse.Namespace) -> int:
     if not args.out and (target not in own or args.models or args.country or args.reader):
         raise PlatecamError("name a folder with --out: this build is not one for the firmware on this machine")
     try:
-        from platecam.native.build import shared_library, write_kit
+        from platecam.engine.build.kit import shared_library, write_kit
     except ModuleNotFoundError as error:
         raise PlatecamError(f"building needs {error.name}, which is not installed here") from None
     if args.out:

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import fields
 from pathlib import Path
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.state import default_state
+    from platecam.runtime.state import default_state
 
     args.state = args.state or default_state("central")
     args.database = args.database or os.environ.get("PLATECAM_CENTRAL_DATABASE")

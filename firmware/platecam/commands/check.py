@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.camera import load_engine
-    from platecam.checkup import check_site
+    from platecam.camera.checkup import check_site
+    from platecam.camera.loop import load_engine
     from platecam.commands._site import site_config
 
     failed = False

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from platecam.commands._options import add_engine_options
-from platecam.events import Event, describe
+from platecam.core.events import Event, describe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.web:
         return _web(args)
-    from platecam import demo
-    from platecam.annotate import Annotator
+    from platecam.camera import demo
+    from platecam.camera.annotate import Annotator
     from platecam.commands._site import with_engine_options
-    from platecam.config import Config
+    from platecam.core.config import Config
 
     plates = with_engine_options(Config(), args).plates
     actions = []

@@ -7,11 +7,11 @@ import time
 from typing import TYPE_CHECKING
 
 from platecam.commands._options import add_engine_options, engine_settings
-from platecam.events import plate_fields
-from platecam.openalpr import alpr_results
+from platecam.core.events import plate_fields
+from platecam.report.openalpr import alpr_results
 
 if TYPE_CHECKING:
-    from platecam.stills import Result
+    from platecam.camera.stills import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.stills import picture_files, read_files
+    from platecam.camera.stills import picture_files, read_files
 
     status = 0
     for result in read_files(picture_files(args.files), engine_settings(args)):

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-from platecam.errors import PlatecamError
-from platecam.events import Event, describe
+from platecam.core.errors import PlatecamError
+from platecam.core.events import Event, describe
 
 if TYPE_CHECKING:
-    from platecam.config import Config
-    from platecam.replay import Watcher
+    from platecam.camera.replay import Watcher
+    from platecam.core.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,7 @@ def main(args: argparse.Namespace) -> int:
     from msgspec.structs import replace
 
     from platecam.commands._site import site_config
-    from platecam.urls import is_live
+    from platecam.core.urls import is_live
 
     config = site_config(args)
     if args.quiet:
@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
     style, watcher, annotator = json.dumps if args.json else describe, None, None
     with ExitStack() as stack:
         if args.annotate:
-            from platecam.annotate import Annotator
+            from platecam.camera.annotate import Annotator
 
             with suppress(OSError):
                 if os.path.samefile(args.annotate, config.source.url):
@@ -60,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _file(config: "Config", show: Callable[[Event], None], watcher: "Watcher | None") -> int:
-    from platecam.replay import replay
+    from platecam.camera.replay import replay
     from platecam.sources.clip import clip_frames
 
     source = config.source
@@ -78,8 +78,8 @@ def _live(config: "Config", show: Callable[[Event], None], watcher: "Watcher | N
 
     from msgspec.structs import replace
 
-    from platecam.service import serve
-    from platecam.state import default_state
+    from platecam.camera.service import serve
+    from platecam.runtime.state import default_state
 
     if keep_state and not config.state:
         config = replace(config, state=default_state(config.id))

@@ -5,7 +5,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,1 @@
-"""The plate engine: `Engine(width, height).read(picture)` for stills, `.step(frame)` for video."""
-
-from platecam.engine.results import Plate, Settings, Track
-from platecam.engine.wrapper import Engine
-
-__all__ = ["Engine", "Plate", "Settings", "Track"]
+"""The plate engine: a checked `wrapper` around `compiled` code, which `build` turns into a library."""

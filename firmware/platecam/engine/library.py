@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import cache as once
 from typing import NamedTuple
 
-from platecam.errors import PlatecamError
-from platecam.native import cache
-from platecam.native.targets import find_linker, host_targets
+from platecam.core.errors import PlatecamError
+from platecam.engine.build import cache
+from platecam.engine.build.targets import find_linker, host_targets
 
 
 class Library(NamedTuple):
@@ -64,7 +64,7 @@ def _build() -> bool:
 
 def jit_library() -> Library:
     """Compiled on first use, and from Numba's disk cache after that."""
-    from platecam.engine.door import ENTRIES
+    from platecam.engine.compiled.door import ENTRIES
     from platecam_kernels.jit import entry
 
     return Library(*(entry(*signature).ctypes for signature in ENTRIES))

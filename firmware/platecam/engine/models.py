@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_models import formats, layout, priors, store
 
 

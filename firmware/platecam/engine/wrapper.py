@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from platecam.engine import records
+from platecam.core.errors import PlatecamError
+from platecam.core.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX, READERS, Box, Plate, Settings, Track
+from platecam.engine.compiled import records
 from platecam.engine.library import library
 from platecam.engine.models import load_models, load_networks
-from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX, READERS, Box, Plate, Settings, Track
 from platecam.engine.spelling import chances, spell
-from platecam.errors import PlatecamError
 from platecam_models import layout, store
 
 _CLOCK = ctypes.CFUNCTYPE(ctypes.c_int64)(time.perf_counter_ns)

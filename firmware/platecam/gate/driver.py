@@ -4,10 +4,10 @@ import queue
 import threading
 import time
 
-from platecam.access.entries import Entry
-from platecam.crew import Crew
+from platecam.core.entries import Entry
+from platecam.core.health import Health
 from platecam.gate.output import GateError, NotSent, Output
-from platecam.health import Health
+from platecam.runtime.threads import Crew
 
 LATE_S = 2.0  # a pulse later than this, plus its wait behind another, could open for the next car
 REPAIR_S = 2.0

@@ -6,10 +6,10 @@ from contextlib import suppress
 import gpiod
 from gpiod.line import Bias, Direction, Value
 
-from platecam.access.entries import Entry
-from platecam.config import GpioGate, Loop
+from platecam.core.config import GpioGate, Loop
+from platecam.core.entries import Entry
+from platecam.core.health import Health
 from platecam.gate.output import GateError, NotSent
-from platecam.health import Health
 
 
 def _request(config: GpioGate | Loop, settings: gpiod.LineSettings) -> gpiod.LineRequest:

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import msgspec
 
-from platecam.config import Gate, GpioGate, ModbusGate
+from platecam.core.config import Gate, GpioGate, ModbusGate
 from platecam.gate.output import GateError, make_output
 
 PATIENCE_S = 3.0

@@ -4,12 +4,12 @@ import socket
 
 import httpx
 
-from platecam.access.entries import Entry
-from platecam.config import HttpGate, ShellyGate
+from platecam.core.config import HttpGate, ShellyGate
+from platecam.core.entries import Entry
+from platecam.core.urls import public
 from platecam.gate.output import GateError, NotSent
-from platecam.links.errors import LinkError, Unreachable
-from platecam.links.web import Web
-from platecam.urls import public
+from platecam.net.errors import LinkError, Unreachable
+from platecam.net.web import Web
 
 TIMEOUT_S = 1.5
 

@@ -8,8 +8,8 @@ import socket
 import struct
 import time
 
-from platecam.access.entries import Entry
-from platecam.config import ModbusGate
+from platecam.core.config import ModbusGate
+from platecam.core.entries import Entry
 from platecam.gate.output import GateError, NotSent
 
 WRITE_COIL, ON, OFF = 5, 0xFF00, 0

@@ -1,11 +1,11 @@
 """A relay behind an MQTT broker."""
 
-from platecam.access.entries import Entry
-from platecam.config import MqttGate
+from platecam.core.config import MqttGate
+from platecam.core.entries import Entry
+from platecam.core.ids import new_id
 from platecam.gate.output import NotSent
-from platecam.ids import new_id
-from platecam.links.broker import Broker
-from platecam.links.errors import LinkError
+from platecam.net.broker import Broker
+from platecam.net.errors import LinkError
 
 
 class MqttOutput:

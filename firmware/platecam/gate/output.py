@@ -3,9 +3,9 @@
 import sys
 from typing import Protocol
 
-from platecam import config
-from platecam.access.entries import Entry
-from platecam.errors import PlatecamError
+from platecam.core import config
+from platecam.core.entries import Entry
+from platecam.core.errors import PlatecamError
 
 
 class GateError(PlatecamError):

@@ -6,8 +6,8 @@ import unicodedata
 
 import serial
 
-from platecam.access.entries import Entry
-from platecam.config import WiegandGate
+from platecam.core.config import WiegandGate
+from platecam.core.entries import Entry
 from platecam.gate.output import GateError, NotSent
 
 

@@ -2,11 +2,11 @@
 
 import math
 
+from platecam.core.frame import Frame
 from platecam.lane.cells import Cells, Grid
 from platecam.lane.ground import Ground
 from platecam.lane.vehicles import BODY, FRONT, Change, Unread, Vehicle, around
 from platecam.lane.way import Place
-from platecam.sources.frame import Frame
 
 # Lengths are in plate widths, and areas in their squares.
 VEHICLE_AREA, VEHICLE_EDGES, VEHICLE_WIDTH = 2.5, 0.5, 2.1  # lower: motorcycles count, and so do people

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from platecam.core.frame import U8
 from platecam.lane.cells import Cells, Grid, cells_of
 from platecam.lane.way import SETS_OFF, Place, distance
-from platecam.sources.frame import U8
 
 MAX_PICTURES = 300  # a minute in which something moves all the time
 FAR_ENOUGH = 0.7  # plate widths: the search ends here, since the way is then clear

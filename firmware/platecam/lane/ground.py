@@ -8,8 +8,8 @@ That leaves out clouds, the exposure control and a pool of headlamp light.
 import numpy as np
 from numpy.typing import NDArray
 
+from platecam.core.frame import U8
 from platecam.lane.cells import Cells, Grid, Mask, cells_of
-from platecam.sources.frame import U8
 
 Logs = NDArray[np.float32]  # one for each cell, row by row
 

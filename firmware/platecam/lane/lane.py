@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from platecam.engine.results import Box, Plate, Track
-from platecam.facts import Facts
+from platecam.core.facts import Facts
+from platecam.core.frame import U8, Frame
+from platecam.core.results import Box, Plate, Track
+from platecam.core.zone import Zone
 from platecam.lane.bodies import STOPPED_S, VEHICLE_AREA
 from platecam.lane.line import bodies_near, is_body_ahead, is_plate_ahead, ways_ahead
 from platecam.lane.memory import Memory
@@ -14,8 +16,6 @@ from platecam.lane.occupancy import Occupancy
 from platecam.lane.vehicles import BODY, Change, Vehicle
 from platecam.lane.visits import STANDS_S, Visits
 from platecam.lane.way import Place, Way, offset
-from platecam.sources.frame import U8, Frame
-from platecam.zone import Zone
 
 VACANT_S = 0.5  # for which a vehicle's place must be empty before its visit ends
 GROUND_KEPT_S = 600.0  # after a longer gap the light has changed too much, and the ground is learnt anew

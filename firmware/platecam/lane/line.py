@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
+from platecam.core.zone import Axis
 from platecam.lane.cells import Cells, Grid, cells_of
 from platecam.lane.vehicles import BODY, around
 from platecam.lane.way import SETS_OFF, Place, Way, offset
-from platecam.zone import Axis
 
 # Lengths are in plate widths, and areas in their squares. A car is about 3.5 wide.
 IN_LINE = (

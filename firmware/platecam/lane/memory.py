@@ -3,8 +3,8 @@
 import msgspec
 import numpy as np
 
+from platecam.core.frame import U8
 from platecam.lane.stays import Stay
-from platecam.sources.frame import U8
 
 LATELY_S = 3600.0  # a vehicle that was here counts as seen this recently, however long the camera was off
 

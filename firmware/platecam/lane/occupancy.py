@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from platecam.core.frame import U8, Frame
+from platecam.core.zone import Axis, Zone
 from platecam.lane.bodies import OCCUPIED, Bodies
 from platecam.lane.cells import Cells, Grid, cells_of
 from platecam.lane.film import CHANGED_LEVELS, Film, Still, trace
@@ -12,8 +14,6 @@ from platecam.lane.ground import Ground, Logs
 from platecam.lane.scenery import BECOMES_SCENERY_S, Scenery
 from platecam.lane.vehicles import BODY, FRONT, Change, Vehicle, around
 from platecam.lane.way import SETS_OFF, TURNS, distance
-from platecam.sources.frame import U8, Frame
-from platecam.zone import Axis, Zone
 
 LOOK_S = 0.25  # between looks. Longer: less work, and a fast vehicle without a plate is lost between them
 LEARN_S = 0.6  # between updates of what each cell may differ by

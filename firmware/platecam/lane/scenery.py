@@ -5,11 +5,11 @@ from collections.abc import Generator
 from functools import reduce
 from operator import and_
 
+from platecam.core.frame import U8
 from platecam.lane.cells import Cells, Grid
 from platecam.lane.film import Film, Found, trace
 from platecam.lane.ground import Ground
 from platecam.lane.way import Place, distance
-from platecam.sources.frame import U8
 
 STEADY_LOOKS = 5  # for which cells must stay covered before they are examined
 STEADY = 0.7  # the share of a thing's cells that must have

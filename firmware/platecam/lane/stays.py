@@ -4,10 +4,10 @@ import hashlib
 
 import msgspec
 
-from platecam.engine.results import Plate
+from platecam.core.plates import alike, part_of, plate_key
+from platecam.core.results import Plate
+from platecam.core.zone import Axis
 from platecam.lane.way import Place, Way, distance
-from platecam.plates import alike, part_of, plate_key
-from platecam.zone import Axis
 
 SAME_PLACE = 0.75  # plate widths
 VANISHED_S = 10.0  # a vehicle that is back in its place this soon, and was not seen to come, never left

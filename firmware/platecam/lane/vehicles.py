@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
-from platecam.engine.results import Box, Plate, Track
-from platecam.ids import new_id
+from platecam.core.frame import Frame
+from platecam.core.ids import new_id
+from platecam.core.results import Box, Plate, Track
 from platecam.lane.cells import Cells, Grid
 from platecam.lane.stays import Stay
 from platecam.lane.way import Place, Way
-from platecam.sources.frame import Frame
 
 # Around a plate's centre, in plate widths: to each side, above and below.
 FRONT = 1.4, 1.1, 0.35  # what is surely its own vehicle

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from platecam.engine.results import Plate, Track
+from platecam.core.frame import Frame
+from platecam.core.plates import part_of, plate_key
+from platecam.core.results import Plate, Track
+from platecam.core.zone import Zone
 from platecam.lane.cells import Cells
 from platecam.lane.stays import SAME_PLACE, Remembered, digest, go_on, with_reading
 from platecam.lane.vehicles import Change, Vehicle
 from platecam.lane.way import Place, Way, distance
-from platecam.plates import part_of, plate_key
-from platecam.sources.frame import Frame
-from platecam.zone import Zone
 
 STANDS_S = 0.9  # a plate that has stayed in one place for this long stands
 TRUE_S = 1.0  # a plate that was not read for longer may be half hidden, so its place says nothing of its way

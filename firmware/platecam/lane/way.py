@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from platecam.zone import AXES, Axis
+from platecam.core.zone import AXES, Axis
 
 # Distances are in plate widths, about half a metre each.
 SETS_OFF = 0.25  # lower: the direction is known sooner, and a rocking car gets one

@@ -9,10 +9,11 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from platecam.engine.results import MAX_PIXELS
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.core.frame import DECODER_OPTIONS, U8, Frame
+from platecam.core.results import MAX_PIXELS
 from platecam.sources.decoding import planar
-from platecam.sources.frame import DECODER_OPTIONS, U8, Frame, upright
+from platecam.sources.upright import upright
 
 THREADED_FROM_PIXELS = 400_000  # smaller frames decode sooner than they are handed between threads
 

@@ -17,10 +17,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from platecam.config import Source
-from platecam.health import Health
-from platecam.sources.frame import DECODER_OPTIONS, U8, Frame, upright
-from platecam.urls import public
+from platecam.core.config import Source
+from platecam.core.frame import DECODER_OPTIONS, U8, Frame
+from platecam.core.health import Health
+from platecam.core.urls import public
+from platecam.sources.upright import upright
 
 HUNG_S = 4.0  # without a frame
 FRESH_S = 1.0  # an older frame opens no gate

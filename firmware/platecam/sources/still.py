@@ -2,7 +2,7 @@
 
 import os
 
-from platecam.engine.results import MAX_PIXELS, MAX_SIDE_PX
+from platecam.core.results import MAX_PIXELS, MAX_SIDE_PX
 
 # OpenCV reads these as it loads. With them it refuses a huge picture from its header, and keeps quiet about bad ones.
 os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
@@ -11,8 +11,8 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
 import cv2
 import numpy as np
 
-from platecam.errors import PlatecamError
-from platecam.sources.frame import U8
+from platecam.core.errors import PlatecamError
+from platecam.core.frame import U8
 
 MAX_FILE_BYTES = 512 * 2**20
 SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".pnm", ".jp2", ".gif"}

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-from platecam import demo
+from platecam.camera import demo
 from platecam.commands._options import engine_settings
 from platecam_central.audit import Actor
 from platecam_central.fleet.registry import Profile

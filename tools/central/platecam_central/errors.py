@@ -1,6 +1,6 @@
 """Requests that the node turns down, each with its HTTP status."""
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 
 class Invalid(PlatecamError):

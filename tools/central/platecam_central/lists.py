@@ -7,9 +7,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
-from platecam.access.entries import Cells, Entry, cells_of, make_entry
 from platecam.access.listfile import COLUMNS, MAX_ENTRIES, Layout, ListError, parse_list
-from platecam.plates import plate_key
+from platecam.core.entries import Cells, Entry, cells_of, make_entry
+from platecam.core.plates import plate_key
 from platecam_central import audit
 from platecam_central.audit import Actor
 from platecam_central.errors import Conflict, Invalid, NotFound

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from platecam.state import State
+from platecam.runtime.state import State
 from platecam_central.accounts import Accounts
 from platecam_central.fleet.alerts import Alert, alerts_for
 from platecam_central.fleet.channel import Channel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, update
 
-from platecam.plates import plate_key
+from platecam.core.plates import plate_key
 from platecam_central import audit, lists
 from platecam_central.audit import Actor
 from platecam_central.errors import Invalid

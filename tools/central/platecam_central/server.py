@@ -12,7 +12,7 @@ from ipaddress import ip_address
 
 import uvicorn
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_central.node import SETUP_FILE, Node, Options
 from platecam_central.web.app import make_app
 

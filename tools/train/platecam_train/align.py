@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from platecam.engine.records import SVM
+from platecam.engine.compiled.records import SVM
 from platecam_kernels.image import Pyramid
 from platecam_kernels.quads import ONE, Quad, extent, part, spanned, typical_row
 from platecam_kernels.readings import ABSENT

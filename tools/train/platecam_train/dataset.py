@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from platecam.engine.results import Box
-from platecam.errors import PlatecamError
+from platecam.camera.stills import is_picture
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Box
 from platecam.sources.still import load_luma
-from platecam.stills import is_picture
 from platecam_train.labels import read_labels
 from platecam_train.synth.camera import Backdrop
 

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
-from platecam.engine.results import Box
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Box
 from platecam_models.formats import fold
 
 MAX_BYTES = 64 << 20

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from platecam.engine import records
-from platecam.engine.ballot import BALLOT, cast_vote, clear
-from platecam.engine.findings import FINDING
-from platecam.engine.net_reader import read_located
-from platecam.engine.recognise import RECOGNISER, Readers, recognise
-from platecam.engine.results import MAX_SIDE_PX
-from platecam.engine.search import Tables, confirm, search, table_sizes
-from platecam.engine.timing import Timer
+from platecam.core.results import MAX_SIDE_PX
+from platecam.engine.compiled import records
+from platecam.engine.compiled.ballot import BALLOT, cast_vote, clear
+from platecam.engine.compiled.findings import FINDING
+from platecam.engine.compiled.net_reader import read_located
+from platecam.engine.compiled.recognise import RECOGNISER, Readers, recognise
+from platecam.engine.compiled.search import Tables, confirm, search, table_sizes
+from platecam.engine.compiled.timing import Timer
 from platecam_kernels.hits import HITS
 from platecam_kernels.image import Pyramid
 from platecam_kernels.orientation import describe

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from platecam.engine.records import FUSED, NET, SVM
+from platecam.engine.compiled.records import FUSED, NET, SVM
 from platecam_kernels.quads import typical_row
 from platecam_models import layout, store
 from platecam_train import dataset

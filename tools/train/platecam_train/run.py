@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_models import store
 from platecam_train.dataset import find_pictures
 from platecam_train.recipe import Recipe

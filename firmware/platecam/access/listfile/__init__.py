@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from platecam.access.entries import Kind
 from platecam.access.listfile.errors import ListError, without_cells
 from platecam.access.listfile.header import Layout
 from platecam.access.listfile.limits import MAX_BYTES, MAX_ENTRIES
 from platecam.access.listfile.plain import COLUMNS, HEADER, format_list
 from platecam.access.listfile.reader import OrderFound, ParsedList, Reader
 from platecam.access.listfile.sheets import read_sheets
+from platecam.core.entries import Kind
 
 __all__ = [
     "COLUMNS",

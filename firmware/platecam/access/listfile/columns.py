@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import get_args
 
-from platecam.access.dates import MONTHS
-from platecam.access.entries import Role
 from platecam.access.listfile.titles import Meaning, legend
 from platecam.access.listfile.words import YES_OR_NO, Standing, may_refuse, refuses, simplified, standing_of
+from platecam.core.dates import MONTHS
+from platecam.core.entries import Role
 
 UNMARKED, ALLOWED, INACTIVE, BLOCKED = Standing
 FEW_VALUES = 3  # a column with no more than these may be a set of ticks

@@ -2,7 +2,7 @@
 
 import re
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*["]""")
 

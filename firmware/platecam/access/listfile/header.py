@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from platecam.access.dates import DateOrder
-from platecam.access.entries import Role
 from platecam.access.listfile.errors import ListError
 from platecam.access.listfile.plates import holds_plate
 from platecam.access.listfile.sheets import Sheet, rows
 from platecam.access.listfile.titles import is_numbered, meaning_in_block_list
 from platecam.access.listfile.words import heading, simplified
+from platecam.core.dates import DateOrder
+from platecam.core.entries import Role
 
 HEADER_WITHIN_ROWS = 30
 SAMPLE_CHARS = 4096

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from datetime import date
 
-from platecam.access.entries import Kind
 from platecam.access.listfile.header import Layout
 from platecam.access.listfile.plates import SHORT_PLATE_CHARS, looks_like_plate, same_layout
 from platecam.access.listfile.sheets import Row
 from platecam.access.listfile.table import MAX_COLUMNS, Table
+from platecam.core.entries import Kind
 
 _AXIS_DATE = re.compile(r"(0[1-9]|1[0-2])-([0-3]\d)-(20\d\d)")
 _LETTER_AND_DIGIT = re.compile(r"(?=\D*\d)[\W\d]*[^\W\d]")

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from platecam.access.entries import Cells
+from platecam.core.entries import Cells
 
 COLUMNS = ("plate", "name", "valid_from", "valid_until", "schedule", "card")  # make_entry's arguments
 HEADER = ",".join(COLUMNS) + "\n"

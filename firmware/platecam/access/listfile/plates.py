@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from platecam.plates import plate_key
+from platecam.core.plates import plate_key
 
 SHORT_PLATE_CHARS = 5  # fewer characters than this are no sure sign of a whole plate
 LONG_PLATE_CHARS = 9  # more than this are rarely one plate

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal
 
-from platecam.access.dates import DateOrder, UnclearOrder, shown_order
-from platecam.access.entries import MAX_NAME_CHARS, Entry, Kind, key_of, make_entry
 from platecam.access.listfile import limits
 from platecam.access.listfile.columns import ALLOWED, BLOCKED, INACTIVE, UNMARKED
 from platecam.access.listfile.errors import ListError
@@ -23,6 +21,8 @@ from platecam.access.listfile.plates import (
 from platecam.access.listfile.sheets import Row, Sheet, rows
 from platecam.access.listfile.table import Table
 from platecam.access.listfile.words import Standing, heading, names_place_or_people, title_refuses
+from platecam.core.dates import DateOrder, UnclearOrder, shown_order
+from platecam.core.entries import MAX_NAME_CHARS, Entry, Kind, key_of, make_entry
 
 MAX_WARNINGS = 20
 

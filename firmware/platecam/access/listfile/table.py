@@ -3,13 +3,13 @@
 import re
 from datetime import date, datetime, time
 
-from platecam.access.dates import DateOrder, parse_when
-from platecam.access.entries import Kind, moment
 from platecam.access.listfile.columns import BLOCKED, UNMARKED, Column
 from platecam.access.listfile.header import Layout
 from platecam.access.listfile.plates import is_one_plate
 from platecam.access.listfile.titles import Meaning, is_numbered, meaning_in_block_list, meaning_of
 from platecam.access.listfile.words import Standing, may_refuse, simplified
+from platecam.core.dates import DateOrder, parse_when
+from platecam.core.entries import Kind, moment
 
 MAX_COLUMNS = 256
 

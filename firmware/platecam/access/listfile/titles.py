@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from platecam.access.entries import Role
 from platecam.access.listfile import words
 from platecam.access.listfile.words import Standing, simplified
+from platecam.core.entries import Role
 
 # Days go before the hours of a schedule; a status must be understood; a group may be a list's name, or any other.
 Meaning = Role | Literal["days", "status", "group", "harmless", "limiting", "unknown"]

@@ -18,7 +18,7 @@ import httpx
 import uvloop
 from sqlalchemy import func, select
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_central.accounts import Accounts
 from platecam_central.audit import Actor
 from platecam_central.bench import history

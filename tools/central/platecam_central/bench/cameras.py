@@ -8,11 +8,11 @@ from functools import partial
 from itertools import islice
 from random import Random
 
-from platecam import protocol
-from platecam.events import new_event, timestamp
-from platecam.ids import new_id
-from platecam.links.central import ACK_S, POLL_RETRY_S, CentralLink
-from platecam.protocol import Downlink, Heartbeat, Record, SetLists, Status, Uplink
+from platecam.core import protocol
+from platecam.core.events import new_event, timestamp
+from platecam.core.ids import new_id
+from platecam.core.protocol import Downlink, Heartbeat, Record, SetLists, Status, Uplink
+from platecam.report.links.central import ACK_S, POLL_RETRY_S, CentralLink
 from platecam_central.bench.history import random_plate
 from platecam_central.bench.links import LOST, HttpLink, MqttLink
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import case, insert, select
 
-from platecam.plates import plate_key
+from platecam.core.plates import plate_key
 from platecam_central.store.database import Database
 from platecam_central.store.schema import visits
 from platecam_central.values import DAY_MS, from_ms, now_ms

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
 
-from platecam import protocol
+from platecam.core import protocol
 
 LOST = (OSError, EOFError)
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 
 class NodeProcess:

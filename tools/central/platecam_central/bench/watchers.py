@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import httpx
 import msgspec
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 
 # A row counts as shown once the frame that holds it has been drawn, which is just after its animation callback.
 _OBSERVER = """

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from platecam.protocol import Heartbeat
+from platecam.core.protocol import Heartbeat
 from platecam_central.fleet.channel import FEWEST_VEHICLES, Channel
 from platecam_central.values import to_ms
 

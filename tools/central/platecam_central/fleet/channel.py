@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from platecam.protocol import Command, Heartbeat, Result, SetLists, SetZone, Status, Uplink, View
+from platecam.core.protocol import Command, Heartbeat, Result, SetLists, SetZone, Status, Uplink, View
 from platecam_central.fleet.registry import UNSET, Camera
 from platecam_central.values import now_ms
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
-from platecam import protocol
-from platecam.ids import new_id
-from platecam.protocol import Command, Downlink, ProtocolError, SetLists, StartView, Uplink, View
+from platecam.core import protocol
+from platecam.core.ids import new_id
+from platecam.core.protocol import Command, Downlink, ProtocolError, SetLists, StartView, Uplink, View
 from platecam_central.errors import Denied, NotFound
 from platecam_central.fleet.channel import Channel, Transport
 from platecam_central.fleet.registry import Camera, Registry

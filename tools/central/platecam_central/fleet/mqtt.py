@@ -15,12 +15,12 @@ from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import MQTTMessage
 
-from platecam import protocol
-from platecam.config import Endpoint
-from platecam.errors import PlatecamError
-from platecam.ids import new_id
-from platecam.links.broker import Broker
-from platecam.urls import check_url
+from platecam.core import protocol
+from platecam.core.config import Endpoint
+from platecam.core.errors import PlatecamError
+from platecam.core.ids import new_id
+from platecam.core.urls import check_url
+from platecam.net.broker import Broker
 from platecam_central.fleet.channel import Channel
 from platecam_central.fleet.exchange import Exchange
 from platecam_central.fleet.passwords import broker_hash, write_passwords

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from platecam.ids import new_id
-from platecam.protocol import open_command
+from platecam.core.ids import new_id
+from platecam.core.protocol import open_command
 from platecam_central import audit
 from platecam_central.audit import Actor
 from platecam_central.errors import Conflict, Unavailable

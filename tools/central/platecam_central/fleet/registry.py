@@ -9,9 +9,9 @@ import msgspec
 from pydantic import Field
 from sqlalchemy import Row, bindparam, delete, insert, select, update
 
-from platecam.ids import new_id
-from platecam.protocol import CAMERA_ID_PATTERN, seal_key
-from platecam.zone import Zone
+from platecam.core.ids import new_id
+from platecam.core.protocol import CAMERA_ID_PATTERN, seal_key
+from platecam.core.zone import Zone
 from platecam_central import audit
 from platecam_central.audit import Actor
 from platecam_central.errors import Conflict, Invalid, NotFound

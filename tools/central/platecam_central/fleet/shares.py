@@ -8,8 +8,8 @@ from typing import get_args
 
 from sqlalchemy import Connection, select
 
-from platecam.access.entries import Cells
 from platecam.access.listfile import format_list
+from platecam.core.entries import Cells
 from platecam_central.fleet.registry import UNSET
 from platecam_central.lists import CELLS, Kind, revisions
 from platecam_central.store.database import Database

@@ -3,7 +3,7 @@
 import msgspec
 from sqlalchemy import Connection
 
-from platecam.ageing import AgeClock
+from platecam.core.ageing import AgeClock
 from platecam_central.store.database import Database, get_setting, put_setting
 
 _SETTING = "age_clock"

@@ -14,8 +14,8 @@ import alembic.util
 from sqlalchemy import URL, Connection, Engine, create_engine, delete, event, func, insert, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from platecam.errors import PlatecamError
-from platecam.ids import new_id
+from platecam.core.errors import PlatecamError
+from platecam.core.ids import new_id
 from platecam_central.errors import Unavailable
 from platecam_central.store.schema import settings
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from platecam.protocol import Record
+from platecam.core.protocol import Record
 from platecam_central.values import to_ms
 
 MAX_EVENT_BYTES = 16 * 1024

@@ -8,8 +8,8 @@ import msgspec
 from pydantic import BaseModel, Field
 from sqlalchemy import Row, bindparam, select
 
-from platecam.access.entries import make_entry
-from platecam.events import timestamp
+from platecam.core.entries import make_entry
+from platecam.core.events import timestamp
 from platecam_central import audit
 from platecam_central.audit import Actor
 from platecam_central.errors import Invalid, NotFound

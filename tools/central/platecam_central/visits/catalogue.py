@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
-from platecam.zone import AXES
+from platecam.core.zone import AXES
 from platecam_central.store.database import Database
 from platecam_central.store.schema import visits
 from platecam_central.visits.matching import PLACES, Mask, Match, matches, to_columns

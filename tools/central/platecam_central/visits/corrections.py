@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from sqlalchemy import select
 
-from platecam.engine.results import Box
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Box
 from platecam_central.store.database import Database
 from platecam_central.store.schema import events, pictures, visits
 

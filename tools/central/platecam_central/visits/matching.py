@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from platecam.access.entries import MAX_PLATE_CHARS
+from platecam.core.entries import MAX_PLATE_CHARS
 
 Match = Literal["partial", "similar", "exact"]
 Columns = NDArray[np.uint8]  # (PLACES, keys): row i holds each key's character i, and 0 past its end

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from platecam.plates import plate_key
+from platecam.core.plates import plate_key
 from platecam_central.store.schema import visits
 from platecam_central.visits.arrival import Arrival
 

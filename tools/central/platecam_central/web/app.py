@@ -15,7 +15,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
 from platecam_central.errors import Invalid
 from platecam_central.node import Node
 from platecam_central.web import cameras, lists, people, records, sites, structs, uplinks, visits

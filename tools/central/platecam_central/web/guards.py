@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.security import APIKeyCookie, HTTPAuthorizationCredentials, HTTPBearer
 
-from platecam.protocol import CAMERA_ID_PATTERN
+from platecam.core.protocol import CAMERA_ID_PATTERN
 from platecam_central.accounts import Login
 from platecam_central.audit import Actor
 from platecam_central.errors import Denied

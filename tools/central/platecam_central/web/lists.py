@@ -4,9 +4,9 @@ from typing import Annotated, Literal, cast, get_args
 
 from fastapi import APIRouter, Query, Request
 
-from platecam.access.dates import DateOrder
-from platecam.access.entries import Role
 from platecam.access.listfile import MAX_BYTES, Layout
+from platecam.core.dates import DateOrder
+from platecam.core.entries import Role
 from platecam_central import audit
 from platecam_central.errors import Invalid
 from platecam_central.lists import EVERY_SITE, EntryForm, EntryPage, Import, Kind, ListEntry

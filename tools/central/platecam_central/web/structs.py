@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import msgspec
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
-from platecam import protocol
-from platecam.zone import Zone
+from platecam.core import protocol
+from platecam.core.zone import Zone
 
 _REFERENCE = "#/components/schemas/{name}"
 _STRUCTS = (protocol.Uplink, protocol.Downlink, protocol.Command)

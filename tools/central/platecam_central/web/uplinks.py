@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from platecam import protocol
+from platecam.core import protocol
 from platecam_central.fleet.channel import Channel
 from platecam_central.fleet.exchange import Exchange
 from platecam_central.web.guards import unauthorised

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from platecam.access.entries import MAX_PLATE_CHARS
-from platecam.plates import plate_key
+from platecam.core.entries import MAX_PLATE_CHARS
+from platecam.core.plates import plate_key
 from platecam_central import audit
 from platecam_central.errors import Invalid
 from platecam_central.lists import ListEntry

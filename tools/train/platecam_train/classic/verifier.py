@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 from tqdm import tqdm
 
-from platecam.engine.search import CASCADE_SHARE
+from platecam.engine.compiled.search import CASCADE_SHARE
 from platecam_kernels.quads import centre, row_size, typical_row
 from platecam_models import layout
 from platecam_train.classic.windows import plateless_pictures

@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from platecam.engine.search import OVERHANG_X, OVERHANG_Y, table_sizes
+from platecam.engine.compiled.search import OVERHANG_X, OVERHANG_Y, table_sizes
 from platecam_kernels.cascade import ROW_SIZE_PX, SCALES, WINDOW_HEIGHT, WINDOW_WIDTH, edge_test, run_stages
 from platecam_kernels.image import Image
 from platecam_kernels.integral import CELL_HEIGHT, CELL_WIDTH, CHANNELS, integrate, table_pitch

@@ -10,19 +10,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from platecam.camera import Camera
-from platecam.engine import Engine, Settings
-from platecam.engine.results import Box
-from platecam.engine.wrapper import still_engine
-from platecam.errors import PlatecamError
-from platecam.events import Event
-from platecam.parallel import in_order
-from platecam.plates import alike
+from platecam.camera.loop import Camera
+from platecam.camera.stills import is_picture
+from platecam.core.errors import PlatecamError
+from platecam.core.events import Event
+from platecam.core.frame import Frame
+from platecam.core.plates import alike
+from platecam.core.results import Box, Settings
+from platecam.core.zone import Zone
+from platecam.engine.wrapper import Engine, still_engine
+from platecam.runtime.parallel import in_order
 from platecam.sources.clip import clip_frames
-from platecam.sources.frame import Frame
 from platecam.sources.still import load_luma
-from platecam.stills import is_picture
-from platecam.zone import Zone
 from platecam_models.formats import fold
 from platecam_train.labels import Row, read_labels
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from platecam.engine import Engine, Settings
-from platecam.engine.records import NET, SVM
+from platecam.core.results import Settings
+from platecam.engine.compiled.records import NET, SVM
+from platecam.engine.wrapper import Engine
 from platecam_models import formats, store
 from platecam_train.align import align
 from platecam_train.dataset import find_pictures

@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from random import Random
 
-from platecam.engine import Engine
+from platecam.engine.wrapper import Engine
 from platecam_models import formats
 from platecam_train.studio import Studio
 from platecam_train.synth.plates import render_plate

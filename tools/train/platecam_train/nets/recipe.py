@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import torch
 
-from platecam.engine.records import NET
+from platecam.engine.compiled.records import NET
 from platecam_train.align import align
 from platecam_train.nets import ends, locator, reader
 from platecam_train.nets.export import export, export_ends

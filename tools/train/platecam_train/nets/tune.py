@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from platecam.engine.records import NET, SVM
-from platecam.errors import PlatecamError
+from platecam.core.errors import PlatecamError
+from platecam.engine.compiled.records import NET, SVM
 from platecam_models import store
 from platecam_train.align import align
 from platecam_train.nets import locator, reader

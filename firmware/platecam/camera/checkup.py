@@ -1,0 +1,222 @@
+"""Tries each part of a site, as an installer would before leaving it."""
+
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import cv2
+
+from platecam.access.lists import Kind, Lists
+from platecam.access.watched import read_list
+from platecam.camera.loop import Camera, MakeEngine
+from platecam.camera.orders import Orders
+from platecam.core.clock import Clock
+from platecam.core.config import Config, DryRunGate
+from platecam.core.errors import PlatecamError
+from platecam.core.frame import Frame
+from platecam.core.health import Health
+from platecam.core.results import MIN_PLATE_PX, Settings
+from platecam.core.urls import is_live, public
+from platecam.core.zone import Zone
+from platecam.gate.guard import Guard
+from platecam.gate.output import make_output
+from platecam.report import aim
+from platecam.report.links.setup import make_link
+from platecam.runtime.threads import Crew
+from platecam.sources.clip import clip_frames
+from platecam.sources.live import LiveSource
+
+SLOW_FPS = 8
+MAX_LOOKS = 2000
+MAX_ENLARGED_PIXELS = 2_100_000
+
+Level = Literal["ok", "warning", "failed"]
+Said = Iterator[tuple[Level, str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    part: str
+    level: Level
+    detail: str
+
+
+def check_site(config: Config, seconds: float, pulse: bool, make_engine: MakeEngine) -> Iterator[Finding]:
+    """Moves the gate only with `pulse`, sends no event, and leaves the state folder alone."""
+    sighting = _Sighting()
+    parts: dict[str, Callable[[], Said]] = {
+        "clock": lambda: _clock(config),
+        "lists": lambda: _lists(config),
+        "state": lambda: _state(config),
+        "gate": lambda: _gate(config, pulse),
+        "loop": lambda: _loop(config),
+        **{name: _link(config, name) for name in config.link_names},
+        "source": lambda: sighting.watch(config, seconds, make_engine),
+        "aim": lambda: sighting.aim(config),
+    }
+    for part, check in parts.items():
+        try:
+            yield from (Finding(part, *said) for said in check())
+        except PlatecamError as error:
+            yield Finding(part, "failed", str(error))
+
+
+def _clock(config: Config) -> Said:
+    if now := Clock(config.timezone, config.access.clock == "synchronised").local(time.time()):
+        yield "ok", f"schedules go by {now:%a %Y-%m-%d %H:%M %Z}"
+    else:
+        yield "warning", "the clock is not set, so entries with dates or a schedule do not open"
+
+
+def _lists(config: Config) -> Said:
+    for kind in get_args(Kind):
+        if not (path := getattr(config.access, kind)):
+            continue
+        try:
+            parsed = read_list(kind, config.access)[1]
+        except PlatecamError as error:
+            yield "failed", f"{path}: {error}"
+            continue
+        blocked = f", and {len(parsed.blocks):,} blocked" if parsed.blocks else ""
+        yield "ok", f"{path}: {len(parsed.entries):,} {'entry' if len(parsed.entries) == 1 else 'entries'}{blocked}"
+        for warning in parsed.warnings:
+            yield "warning", f"{path}: {warning}"
+    if config.gate and not (config.access.allow or config.central):
+        yield "warning", "there is a gate, but no allow list and no central node: no car will be let in"
+
+
+def _state(config: Config) -> Said:
+    if config.state:
+        folder = next(folder for folder in (config.state, *config.state.absolute().parents) if folder.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise PlatecamError(f"{config.state} cannot be written by this user")
+        disk = os.statvfs(folder)
+        free_mib = disk.f_bavail * disk.f_frsize >> 20
+        yield "ok" if free_mib > config.retention.outbox_mib else "warning", f"{config.state}: {free_mib} MiB free"
+
+
+def _gate(config: Config, pulse: bool) -> Said:
+    if not config.gate or isinstance(config.gate, DryRunGate):
+        yield "warning" if pulse else "ok", "no relay is configured, so nothing is switched"
+        return
+    with closing(make_output(config.gate)) as output:
+        output.prepare()
+        if not pulse:
+            yield "ok", "the relay can be reached; --pulse would open the gate once"
+            return
+        guard, is_off = Guard(config.gate), False
+        try:
+            output.pulse(None)
+            is_off = True
+        finally:
+            guard.close(is_off)
+        yield "ok", "sent one pulse"
+
+
+def _loop(config: Config) -> Said:
+    if config.loop:
+        from platecam.gate.gpio import LoopDetector
+
+        faults: list[str] = []
+        with closing(LoopDetector(config.loop, Health(lambda subject, state, detail: faults.append(detail)))) as loop:
+            occupied = loop.occupied()
+        yield ("failed", faults[0]) if faults else ("ok", f"reports {'a' if occupied else 'no'} vehicle")
+
+
+def _link(config: Config, name: str) -> Callable[[], Said]:
+    def check() -> Said:
+        link = make_link(name, config, Orders(Lists(), None, None), Health(lambda *_: None), Crew(), None)
+        with closing(link):
+            link.probe()
+        yield "ok", "answers"
+
+    return check
+
+
+class _Sighting:
+    def __init__(self) -> None:
+        self._looks: list[aim.Look] = []
+        self._texts: dict[str, None] = {}
+        self._inside = self._tiny_px = 0
+        self._picture_hints: list[list[str]] = []
+
+    def watch(self, config: Config, seconds: float, make_engine: MakeEngine) -> Said:
+        # Every size and the whole picture, to tell "too small" and "outside the zone" from "no plate".
+        settings = replace(config.plates.settings, min_plate_px=MIN_PLATE_PX, max_plate_px=None)
+        camera = Camera(config.id, settings, Zone(), lambda *_: None, make_engine=make_engine)
+        source = config.source
+        live = is_live(source.url)
+        frames = _live_frames(config, seconds) if live else clip_frames(source.url, source.deinterlace, source.rotate)
+        first_at = last_at = 0.0
+        for frame in frames:
+            if not camera.frames:
+                first_at = frame.at
+            if camera.frames % 10 == 0 and len(self._picture_hints) < MAX_LOOKS:
+                self._picture_hints.append(aim.picture_hints(frame.luma))
+                if not self._looks and not self._tiny_px and frame.luma.size <= MAX_ENLARGED_PIXELS:
+                    self._look_closer(frame, settings, make_engine)
+            votes = {track.id: track.votes for track in camera.tracks}
+            camera.step(frame)
+            last_at = frame.at
+            self._note(camera, frame, config.zone, votes)
+        assert camera.size
+        fps = (camera.frames - 1) / (last_at - first_at) if last_at > first_at else 0.0
+        yield "ok", f"{public(source.url)}: {camera.size[0]}x{camera.size[1]}, {fps:.0f} frames a second"
+        if 0 < fps < SLOW_FPS:
+            yield "warning", "so few frames give a moving car few readings; set the camera to 15 a second or more"
+
+    def _look_closer(self, frame: Frame, settings: Settings, make_engine: MakeEngine) -> None:
+        """Plates below the engine's smallest size show in an enlarged picture."""
+        larger = cv2.resize(frame.luma, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+        plates = make_engine(larger.shape[1], larger.shape[0], settings).read(larger)
+        self._tiny_px = next((plate.box[2] // 2 for plate in plates if plate.box[2] < 2 * MIN_PLATE_PX), 0)
+
+    def _note(self, camera: Camera, frame: Frame, zone: Zone, votes: dict[int, int]) -> None:
+        height, width = frame.luma.shape
+        for track in camera.tracks:
+            read_now = track.votes != votes.get(track.id)  # only then is the plate's box of this frame
+            if track.plate and read_now and len(self._looks) < MAX_LOOKS:
+                if look := aim.look_at(frame.luma, track.plate):
+                    self._looks.append(look)
+                self._inside += zone.covers(track.box, width, height)
+                if track.safe:
+                    self._texts[track.plate.spaced] = None
+
+    def aim(self, config: Config) -> Said:
+        if not self._picture_hints:
+            return
+        hints = aim.plate_hints(self._looks)
+        if self._tiny_px and not self._looks:
+            hints.append(aim.too_small(self._tiny_px))
+        if not self._texts:
+            seen = list(itertools.chain(*self._picture_hints))
+            hints += [hint for hint in dict.fromkeys(seen) if seen.count(hint) * 10 >= len(self._picture_hints)]
+            hints.append("no plate was read; stand a car in the zone and check again")
+        if self._looks:
+            widths = [look.width_px for look in self._looks]
+            if not self._inside:
+                hints.append("plates were seen, but none inside the zone")
+            if max(widths) < config.plates.min_px or min(widths) > (config.plates.max_px or min(widths)):
+                hints.append(f"plates are {min(widths)} to {max(widths)} px wide, outside `min_px` and `max_px`")
+            if self._texts:
+                yield "ok", f"read {', '.join(list(self._texts)[:5])}, up to {max(widths)} px wide"
+        for hint in hints:
+            yield "warning", hint
+
+
+def _live_frames(config: Config, seconds: float) -> Iterator[Frame]:
+    faults: list[str] = []
+    health = Health(lambda subject, state, detail: faults.append(detail) if state != "ok" else None)
+    with closing(LiveSource(config.source, health)) as source:
+        deadline = None
+        while not deadline or time.monotonic() < deadline:
+            frame = source.next(0.2)
+            if source.reconnects:
+                raise PlatecamError(faults[-1])
+            if frame:
+                deadline = deadline or time.monotonic() + seconds
+                yield frame

@@ -1,0 +1,55 @@
+"""Reads the plates in many picture files, on every core, in order."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from platecam.core.errors import PlatecamError
+from platecam.core.results import Plate, Settings
+from platecam.engine.wrapper import Engine, still_engine
+from platecam.runtime.parallel import in_order
+from platecam.sources.still import SUFFIXES, load_luma
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    file: str
+    plates: Sequence[Plate] = ()
+    size: tuple[int, int] = (0, 0)
+    took_ms: float = 0.0
+    error: str | None = None
+
+
+def is_picture(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in SUFFIXES
+
+
+def picture_files(paths: Iterable[str]) -> list[str]:
+    """The paths, each folder replaced by the pictures in and below it. An empty folder stays, to be reported."""
+    files = []
+    for path in paths:
+        found = [
+            os.path.join(folder, name)
+            for folder, _, names in (os.walk(path) if os.path.isdir(path) else ())
+            for name in names
+            if is_picture(name) and not name.startswith(".")
+        ]
+        files += sorted(found) or [path]
+    return files
+
+
+def read_files(files: Sequence[str], settings: Settings) -> Iterator[Result]:
+    """One result for each file. Bad settings or models raise PlatecamError; a bad file is a result with an error."""
+    Engine(352, 288, settings)
+
+    def read(file: str) -> Result:
+        try:
+            luma = load_luma(file)
+            began = time.perf_counter()
+            plates = still_engine(luma, settings).read(luma)
+        except PlatecamError as error:
+            return Result(file, error=str(error).removeprefix(f"{file}: "))
+        return Result(file, plates, (luma.shape[1], len(luma)), round((time.perf_counter() - began) * 1e3, 3))
+
+    return in_order(read, files, "pictures")

@@ -1,0 +1,229 @@
+"""The messages between a camera and the central node, the same over HTTP and MQTT (docs/messages.md)."""
+
+import hmac
+import math
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from platecam.core.errors import PlatecamError
+from platecam.core.zone import Zone
+
+VERSION = 1
+
+REPORT_PATH = "/api/v1/camera/report"
+POLL_PATH = "/api/v1/camera/poll"
+POLL_HOLD_S = 20  # the longest that the node may keep a poll waiting
+
+MAX_UPLINK_BYTES = 4 * 2**20
+MAX_DOWNLINK_BYTES = 48 * 2**20
+MAX_PICTURE_BYTES = 2**20
+MAX_EVENTS = 64
+MAX_OPEN_MS = 15_000  # a camera refuses an opening that claims to stay valid for longer
+
+CAMERA_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z"
+CameraId = Annotated[str, Meta(pattern=CAMERA_ID_PATTERN)]
+Id = Annotated[str, Meta(min_length=1, max_length=64)]
+Jpeg = Annotated[bytes, Meta(max_length=MAX_PICTURE_BYTES)]  # base64 on the wire
+
+
+class ProtocolError(PlatecamError):
+    """A message that is malformed, oversized or of another version."""
+
+
+def up_topic(camera: str) -> str:
+    return f"platecam/{camera}/up"
+
+
+def down_topic(camera: str) -> str:
+    return f"platecam/{camera}/down"
+
+
+def link_topic(camera: str) -> str:
+    """Retained `online`, or `offline` as the last will of the camera's connection for the central node."""
+    return f"platecam/{camera}/link"
+
+
+def seal_key(token: str) -> bytes:
+    """What the node keeps in place of the token."""
+    return hmac.digest(token.encode(), b"platecam seal", "sha256")
+
+
+def seal(key: bytes, topic: str, body: bytes) -> bytes:
+    """Over MQTT, so that neither side has to take the broker's word for who spoke."""
+    return _signature(key, topic, body) + body
+
+
+def unseal(key: bytes, topic: str, payload: bytes) -> bytes:
+    body = payload[64:]
+    if not hmac.compare_digest(payload[:64], _signature(key, topic, body)):
+        raise ProtocolError("the message is not sealed with this camera's token")
+    return body
+
+
+def _signature(key: bytes, topic: str, body: bytes) -> bytes:
+    return hmac.digest(key, topic.encode() + b"\n" + body, "sha256").hex().encode()
+
+
+# From the camera
+
+
+class Record(Struct, omit_defaults=True):
+    event: dict[str, Any]  # exactly what `platecam run --json` prints
+    scene: Jpeg | None = None
+    plate: Jpeg | None = None
+
+
+class Status(Struct):
+    """What the camera holds now. The node answers with whatever differs from what it should hold."""
+
+    session: Id  # new at every start of the firmware
+    clock_ms: int  # the camera's steady clock as it sent this
+    lists_version: str | None = None
+    zone_version: str | None = None
+
+
+class Heartbeat(Struct, kw_only=True):
+    time: str
+    firmware: str = ""
+    interval_s: float = 10.0
+    uptime_s: float = 0.0
+    source: str = "ok"  # starting, ok, lost, hung, lagging or frozen
+    size: tuple[int, int] | None = None
+    fps: float = 0.0
+    stage_ms: dict[str, float] = {}
+    read_rate: float | None = None  # of the last 50 vehicles, the share whose plate was read
+    backlog: int = 0  # events not yet acknowledged by every link
+    backlog_bytes: int = 0
+    counters: dict[str, int] = {}  # since the start
+    faults: dict[str, str] = {}  # subject to state, for each subject that is not ok
+    zone: Zone = Zone()
+    rss_mib: float = 0.0
+
+
+class SeenPlate(Struct):
+    box: tuple[int, int, int, int]
+    text: str | None = None
+    confidence: float = 0.0
+    tilt_deg: float = 0.0
+
+
+class View(Struct):
+    """One live picture, for aiming. It is neither stored nor acknowledged."""
+
+    time: str
+    size: tuple[int, int]  # of the source, which the boxes refer to; the JPEG may be smaller
+    jpeg: Jpeg
+    plates: list[SeenPlate] = []
+    hints: list[str] = []  # sentences for the installer; none when the aim is good
+
+
+class Result(Struct):
+    command: Id
+    ok: bool
+    detail: str = ""
+
+
+class Uplink(Struct, kw_only=True):
+    version: int = VERSION
+    camera: CameraId
+    status: Status
+    events: Annotated[list[Record], Meta(max_length=MAX_EVENTS)] = []
+    heartbeat: Heartbeat | None = None
+    view: View | None = None
+    results: list[Result] = []
+
+
+# To the camera
+
+
+class _Command(Struct, tag_field="type"):
+    id: Id
+
+
+class _Change(_Command, kw_only=True):
+    replaces: Id | None = None  # the version that the camera must hold, so that an old change cannot be replayed
+
+
+class SetLists(_Change, tag="lists"):
+    """Replaces the lists that came from the node. The camera's own files stay in force beside them."""
+
+    lists_version: Id
+    allow: list[str]  # in parts, each a whole CSV file; the camera parses only those that are new to it
+    block: list[str]
+
+
+class SetZone(_Change, tag="zone"):
+    zone_version: Id
+    zone: Zone | None  # None returns to the zone in the camera's configuration
+
+
+class StartView(_Command, tag="view"):
+    seconds: Annotated[float, Meta(ge=0, le=60)] = 10.0  # send it again to keep the pictures coming
+    fps: Annotated[float, Meta(gt=0, le=10)] = 2.0
+
+
+class Open(_Command, tag="open"):
+    session: Id
+    expires_ms: int  # on the camera's steady clock
+    by: Annotated[str, Meta(max_length=200)] = ""
+
+
+Command = SetLists | SetZone | StartView | Open
+
+
+class Downlink(Struct, kw_only=True):
+    version: int = VERSION
+    acks: list[Id] = []  # events that are committed, now or earlier
+    rejected: dict[Id, str] = {}  # events that will never be taken, and why
+    commands: list[msgspec.Raw] = []  # each is decoded alone, so that an unknown one does not void the rest
+
+
+def downlink(
+    acks: list[str] | None = None, rejected: dict[str, str] | None = None, commands: list[Command] | None = None
+) -> Downlink:
+    return Downlink(acks=acks or [], rejected=rejected or {}, commands=[msgspec.Raw(encode(c)) for c in commands or ()])
+
+
+def open_command(command_id: str, status: Status, status_age_s: float, by: str, valid_s: float = 5.0) -> Open:
+    """An opening that lapses `valid_s` from now, given the camera's last status and how long ago that arrived.
+
+    It needs no agreement on the time of day, and a status that was slow to arrive only shortens it.
+    """
+    return Open(command_id, status.session, status.clock_ms + math.floor((status_age_s + valid_s) * 1000), by)
+
+
+encode = msgspec.json.encode
+_Message = TypeVar("_Message", Uplink, Downlink)
+
+
+class _Versioned(Struct):
+    version: int
+
+
+def decode_uplink(data: bytes) -> Uplink:
+    return _decode(data, Uplink, MAX_UPLINK_BYTES)
+
+
+def decode_downlink(data: bytes) -> Downlink:
+    return _decode(data, Downlink, MAX_DOWNLINK_BYTES)
+
+
+def decode_command(raw: msgspec.Raw) -> Command:
+    return _parse(raw, Command)
+
+
+def _decode(data: bytes, kind: type[_Message], limit: int) -> _Message:
+    if len(data) > limit:
+        raise ProtocolError(f"the message is larger than {limit >> 20} MiB")
+    if (version := _parse(data, _Versioned).version) != VERSION:
+        raise ProtocolError(f"protocol version {version} is not supported; this side speaks {VERSION}")
+    return _parse(data, kind)
+
+
+def _parse(data: bytes | msgspec.Raw, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise ProtocolError(f"malformed message: {error}") from None

@@ -1,0 +1,191 @@
+"""What a look at a plate does to its track: where the plate is, which track it belongs to, and what it says."""
+
+import numpy as np
+
+from platecam.engine.compiled.ballot import cast_vote, clear, close, is_another_plate, is_sure, says_the_same
+from platecam.engine.compiled.motion import Place, fits, is_moving, place, see_corners
+from platecam.engine.compiled.recognise import Readers, find, is_clear_of_edges, is_whole, read_found
+from platecam.engine.compiled.records import MAX_PLATES, SVM, VOTE
+from platecam.engine.compiled.schedule import NEW_MS, RETRY_MS, WAITING_MS, pause_after_vote_ms, put_off
+from platecam.engine.compiled.timing import Timer, lap
+from platecam.engine.compiled.tracks import miss, outline
+from platecam_kernels.image import Pyramid
+from platecam_kernels.jit import Record, inline, kernel
+from platecam_kernels.quads import (
+    ONE,
+    Quad,
+    centre,
+    extent,
+    load_quad,
+    overlap,
+    padded,
+    part,
+    row_size,
+    store_quad,
+    typical_row,
+)
+
+_LIKELY_PLATE_Q8 = 384  # the logit of a whole plate that a vote needs. Lower: more votes, some from covered plates
+_WORST_PLATE_Q8 = -4 * 256  # a track's past counts no worse than this
+_SAME_SHAPE_Q8 = 304  # the most that a plate's proportions change between readings; beyond it, a part is hidden
+_STANDS_MS = 300
+# By how much the left, top, right and bottom of a standing plate's outline are moved outwards, in turn.
+_CUTS_Q12 = np.array(
+    [
+        (0, 0, 0, 0),
+        (120, 250, 120, 250),
+        (-100, 0, 60, 300),
+        (60, 300, -100, 0),
+        (-80, -200, -80, -200),
+        (140, -150, 0, 200),
+        (0, 200, 140, -150),
+    ]
+)
+_LAST_MS = 160  # a plate that leaves the picture within this time will get no further vote
+
+
+@kernel
+def locate_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, finding: Record, timer: Timer) -> None:
+    """Measures where the plate is, without reading it."""
+    track = tracks.items[index]
+    finding.followed, finding.inverted = 1, track.inverted
+    expected = outline(track)
+    found = find(readers, pyramid, expected, track.rows, finding, timer)
+    quad = load_quad(finding.quad)
+    if found and finding.rows == track.rows and _has_same_shape(quad, expected) and fits(track.motion, row_size(quad)):
+        _see(track, quad)
+    else:
+        if not (track.adrift or track.unseen):
+            miss(track, tracks.elapsed_ms)
+        track.adrift, track.wait_ms = 1, min(track.wait_ms, RETRY_MS) if not track.failures else track.wait_ms
+
+
+@inline
+def _has_same_shape(quad: Quad, other: Quad) -> bool:
+    (width, height), (other_width, other_height) = extent(quad), extent(other)
+    a, b = width * other_height, other_width * height
+    return 256 * max(a, b) <= _SAME_SHAPE_Q8 * min(a, b)
+
+
+@inline
+def _place_of(quad: Quad) -> Place:
+    x, y = centre(quad)
+    return x, y, max(row_size(quad), 1)
+
+
+@inline
+def _see(track: Record, quad: Quad) -> None:
+    see_corners(track.motion, _place_of(quad))
+    track.unseen = track.unseen_ms = track.adrift = 0
+
+
+@kernel
+def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, finding: Record, timer: Timer) -> None:
+    track = tracks.items[index]
+    track.read_now, found = 1, _find_again(readers, pyramid, track, finding, timer)
+    if found and track.id == 0 and readers.choice != SVM:  # spare the reader network where it cannot add a vote
+        if _is_followed_already(tracks, index, finding):
+            track.alive = 0
+            return
+        if not is_clear_of_edges(pyramid, load_quad(finding.quad), finding.rows):
+            track.wait_ms = RETRY_MS if is_moving(track.motion) or track.age_ms < NEW_MS else WAITING_MS
+            return
+    if not (found and _read_afresh(readers, pyramid, track, finding, timer) and _is_plate(track, finding)):
+        track.adrift = 1
+        put_off(track)
+        return
+    if _is_followed_already(tracks, index, finding):
+        track.alive = 0
+        return
+    _take_over(tracks, index, finding)
+    whole = is_whole(pyramid, finding)
+    if track.id == 0 or (whole and is_another_plate(track.ballot, finding)):
+        _give_new_id(tracks, track)
+    track.wait_ms = RETRY_MS if whole or is_moving(track.motion) else WAITING_MS
+    if whole and track.plate_q8 >= _LIKELY_PLATE_Q8:
+        cast_vote(track.ballot, finding, readers)
+        confirmed = finding.logit_q8 > 0 and says_the_same(track.ballot)
+        track.wait_ms = pause_after_vote_ms(track, readers.choice, confirmed)
+    lap(timer, VOTE)
+
+
+@inline
+def _find_again(readers: Readers, pyramid: Pyramid, track: Record, finding: Record, timer: Timer) -> bool:
+    """Every second failure starts from a typical row, since a wrong outline would repeat itself."""
+    finding.followed, finding.inverted = track.id != 0, track.inverted
+    afresh = track.id == 0 or (track.failures & 1 and track.unseen == 0)
+    quad = typical_row(*place(track.motion)) if afresh else outline(track)
+    return find(readers, pyramid, quad, 1 if afresh else track.rows, finding, timer)
+
+
+@inline
+def _read_afresh(readers: Readers, pyramid: Pyramid, track: Record, finding: Record, timer: Timer) -> bool:
+    """The same cut of a standing plate would repeat its mistake, so each reading of an unsure one takes another."""
+    if readers.choice == SVM or track.motion.stood_ms < _STANDS_MS or is_sure(track.ballot):
+        return read_found(readers, pyramid, finding, timer)
+    located, cut = load_quad(finding.quad), _CUTS_Q12[track.cut]
+    track.cut = (track.cut + 1) % len(_CUTS_Q12)
+    store_quad(finding.quad, part(located, -cut[0], -cut[1], ONE + cut[2], ONE + cut[3]))
+    found = read_found(readers, pyramid, finding, timer)
+    store_quad(finding.quad, located)
+    return found
+
+
+@inline
+def _is_plate(track: Record, finding: Record) -> bool:
+    """Keeps a running mean, or a covered plate would vote on its luckiest frames. A settled vote asks for more."""
+    track.plate_q8 = (max(track.plate_q8, _WORST_PLATE_Q8) + finding.plate_q8) >> 1
+    if track.ballot.agreeing < 2:
+        return finding.plate_q8 >= 0
+    likely_there = fits(track.motion, row_size(load_quad(finding.quad))) or finding.logit_q8 > 0
+    return finding.plate_q8 >= _LIKELY_PLATE_Q8 and likely_there
+
+
+@inline
+def _take_over(tracks: Record, index: int, finding: Record) -> None:
+    """The track takes the finding's outline. Whichever other track lies there is younger, or has lost its plate."""
+    for i in range(MAX_PLATES):
+        if i != index and _lies_on(tracks.items[i], finding):
+            tracks.items[i].alive = 0
+    track, quad = tracks.items[index], load_quad(finding.quad)
+    _see(track, quad)
+    store_quad(track.quad, quad)
+    track.anchor_q8[0], track.anchor_q8[1], track.anchor_q8[2] = _place_of(quad)
+    track.failures, track.rows, track.inverted = 0, finding.rows, finding.inverted
+
+
+@inline
+def _give_new_id(tracks: Record, track: Record) -> None:
+    if track.id:
+        track.age = track.age_ms = track.motion.stood_ms = 0
+    track.id = tracks.last_id = tracks.last_id % (1 << 30) + 1
+    clear(track.ballot)
+
+
+@inline
+def _lies_on(track: Record, finding: Record) -> bool:
+    quad = padded(load_quad(finding.quad), finding.rows, 0, 2)
+    return track.alive != 0 and track.id != 0 and overlap(outline(track), quad)
+
+
+@kernel
+def _is_followed_already(tracks: Record, index: int, finding: Record) -> bool:
+    """Whether an older track is on the plate just found, and has not lost it."""
+    own = tracks.items[index]
+    for i in range(MAX_PLATES):
+        other = tracks.items[i]
+        if other.unseen_ms <= RETRY_MS and (own.id == 0 or other.id < own.id) and _lies_on(other, finding):
+            return True
+    return False
+
+
+@kernel
+def close_leaving_votes(tracks: Record, pyramid: Pyramid, reader: int) -> None:
+    ahead_ms = max(_LAST_MS, tracks.elapsed_ms)
+    for i in range(MAX_PLATES):
+        track, motion = tracks.items[i], tracks.items[i].motion
+        if track.alive and track.id and is_moving(motion):
+            x = motion.x.value_q8 + motion.x.velocity_q8 * ahead_ms // 1000
+            y = motion.y.value_q8 + motion.y.velocity_q8 * ahead_ms // 1000
+            if not (0 < x < pyramid.frame.width << 8 and 0 < y < pyramid.frame.height << 8):
+                close(track.ballot, reader)

@@ -1,0 +1,1 @@
+"""HTTP, MQTT and TLS clients."""

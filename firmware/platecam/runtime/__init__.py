@@ -1,0 +1,1 @@
+"""Threads, the watchdog and the state folder."""
