@@ -16,7 +16,7 @@ lint: .venv/.developer
 	$(BIN)/mypy
 
 soak: .venv/.developer
-	PYTHONPATH=tests $(BIN)/python -m soak $(ARGS)
+	$(BIN)/python -m platecam_bench.soak $(ARGS)
 
 bundle: .venv/.developer
 	$(BIN)/python -m deploy.bundle --arch arm64

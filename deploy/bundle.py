@@ -23,14 +23,16 @@ PINS = HERE.parent / "constraints.txt"
 MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}  # Debian's names, and the kernel's
 _NEWEST_GLIBC = 36  # Debian 12's, 2.36
 _MAIN = "import sys\n\nfrom installer.cli import main\n\nsys.exit(main())\n"
+_NOT_FOR_A_BOARD = "platecam_central", *(f"platecam_bench/{name}" for name in ("board", "central", "rigs", "soak"))
 _UNWANTED = shutil.ignore_patterns("__pycache__")
 
 
 def add_own_parts(folder: Path, machine: str) -> None:
     """The firmware, its engine for each processor of that machine, the installer and the system's files."""
     for package in PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]:
-        if not package.endswith("_central"):
-            shutil.copytree(HERE.parent / package, folder / "lib" / Path(package).name, ignore=_UNWANTED)
+        shutil.copytree(HERE.parent / package, folder / "lib" / Path(package).name, ignore=_UNWANTED)
+    for package in _NOT_FOR_A_BOARD:
+        shutil.rmtree(folder / "lib" / package)
     if not Path(cache.__file__).is_relative_to(HERE.parent):
         raise PlatecamError("the installed platecam is not this checkout's: pip install -e .")
     (engine := folder / "engine" / cache.stamp()).mkdir(parents=True)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from rigs import program
-from rigs.broker import Mosquitto
+from platecam_bench.board.emulator import MissingTool
+from platecam_bench.rigs import program
+from platecam_bench.rigs.broker import Mosquitto
+from platecam_train.synth.clip import gate_clip
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -69,3 +71,20 @@ def site(tmp_path):
         return load_config(path)
 
     return make
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test that lacks a tool is skipped, except in CI."""
+    try:
+        return (yield)
+    except MissingTool as error:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def car_frames():
+    """An empty lane, a car with the plate B MW 555, and the empty lane again."""
+    return list(gate_clip(["B MW 555"]))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import InstallError
 
-_NOT_FOR_A_CAMERA = "platecam.engine.compiled.", "platecam.engine.build.", "platecam.bench.", "platecam.__main__"
+_NOT_FOR_A_CAMERA = "platecam.engine.compiled.", "platecam.engine.build.", "platecam.__main__"
 _PLATE = "B MW 555"
 _CONNECT_S = 120.0  # for the stream's first picture; the running camera leaves little of a small board
 _FEED_S = 0.05  # between helpings of the stream

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from platecam.bench import environments, scenes
-from platecam.bench.inputs import Inputs
-from platecam.bench.peers import _scored
 from platecam.commands._main import main
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Settings
 from platecam.engine.compiled.records import STAGES
+from platecam_bench import environments, scenes
+from platecam_bench.inputs import Inputs
+from platecam_bench.peers import _scored
 from platecam_models import store
 from platecam_train.labels import Row
 
@@ -47,8 +47,8 @@ def test_scenes_are_scored_by_their_events(bench):
 
 def test_every_interface_is_set_beside_decoding_and_the_engine(bench, monkeypatch):
     for name in ("FULL_HD", "ULTRA_HD", "PHOTO"):
-        monkeypatch.setattr(f"platecam.bench.interfaces.{name}", (480, 320))
-    monkeypatch.setattr("platecam.bench.interfaces.TRIES", 1)
+        monkeypatch.setattr(f"platecam_bench.interfaces.{name}", (480, 320))
+    monkeypatch.setattr("platecam_bench.interfaces.TRIES", 1)
     rows = bench("start", "read", "run", "api", "eval", "events")
     assert {row["call"] for row in rows} == {
         *("read", "run", "run --allow", "run --allow --state", "eval", "JPEG", "outbox"),
@@ -61,7 +61,7 @@ def test_every_interface_is_set_beside_decoding_and_the_engine(bench, monkeypatc
 
 def test_sizes_are_compared_with_the_smallest(bench, monkeypatch):
     for name in ("FULL_HD", "ULTRA_HD", "PHOTO"):
-        monkeypatch.setattr(f"platecam.bench.frames.{name}", (704, 576))
+        monkeypatch.setattr(f"platecam_bench.frames.{name}", (704, 576))
     rows = [row for row in bench("sizes") if "704x576" in row["input"]]
     assert len(rows) == 5 and all(row["pixels"] == 4 and row["right"] for row in rows)
 
@@ -95,7 +95,7 @@ def test_a_failed_install_says_why_and_is_not_taken_for_done(monkeypatch, tmp_pa
 
 
 def test_libsvm_gives_the_shipped_trees_classes(bench, monkeypatch):
-    monkeypatch.setattr("platecam.bench.peers.interpreter", lambda *_: Path(sys.executable))
+    monkeypatch.setattr("platecam_bench.peers.interpreter", lambda *_: Path(sys.executable))
     ours, libsvm = bench("svm", effort=0.1)
     assert ours["same"] > 0.98 * ours["glyphs"] and libsvm["right"] > 0.85 * libsvm["glyphs"] > 100
 
@@ -121,6 +121,6 @@ def test_each_training_run_is_scored_by_its_own_models_or_says_why_it_failed(ben
             store.save(out, "calibration", calibration)
 
     runs = []
-    monkeypatch.setattr("platecam.bench.training.output_of", train)
+    monkeypatch.setattr("platecam_bench.training.output_of", train)
     blind, good, failed, _ = bench("train", own[0], own[0])
     assert blind["percent_right"] < 10 and good["percent_right"] > 90 and failed["error"] == "training needs torch"

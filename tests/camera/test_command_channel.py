@@ -13,8 +13,9 @@ from platecam.core.protocol import ProtocolError, SetLists, SetZone, StartView
 from platecam.core.zone import Zone
 from platecam.report.links import central, delivery
 from platecam.runtime.state import State
-from rigs import wait_for, with_an_odd_value
-from rigs.node import TOKEN, HttpNode, MqttNode
+from platecam_bench.rigs import wait_for
+from platecam_bench.rigs.node import TOKEN, HttpNode, MqttNode
+from rigs.odd import with_an_odd_value
 from rigs.scripted import Car, live, reading
 
 

@@ -9,12 +9,12 @@ import pytest
 
 from platecam.core.config import Access, Config
 from platecam.core.zone import Zone
+from platecam_bench.rigs import wait_for
+from platecam_bench.rigs.lane import anna, car, drive, noisy, play, scene, without_plate
+from platecam_bench.rigs.web import MjpegCamera
+from platecam_bench.soak.firmware import Firmware, write_site
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
-from rigs import wait_for
-from rigs.lane import anna, car, drive, noisy, play, scene, without_plate
-from rigs.web import MjpegCamera
-from soak.firmware import Firmware, write_site
 
 EMPTY = [scene()] * 25
 

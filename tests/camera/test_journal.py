@@ -11,11 +11,11 @@ from platecam.lane.memory import Memory
 from platecam.lane.stays import Stay
 from platecam.report.outbox.store import Store
 from platecam.runtime.state import State
-from rigs import wait_for
-from rigs.lane import anna, noisy, scene
+from platecam_bench.rigs import wait_for
+from platecam_bench.rigs.lane import anna, noisy, scene
+from platecam_bench.rigs.web import MjpegCamera, Receiver
+from platecam_bench.soak.firmware import Firmware, write_site
 from rigs.scripted import Car, live
-from rigs.web import MjpegCamera, Receiver
-from soak.firmware import Firmware, write_site
 
 
 @pytest.fixture

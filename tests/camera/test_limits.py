@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from platecam.access.listfile import MAX_ENTRIES
-from rigs.clips import write_y4m
-from rigs.web import WebServer
+from platecam_bench.rigs.clips import write_y4m
+from platecam_bench.rigs.web import WebServer
 from rigs.workbooks import xlsx
 
 CAP_BYTES = 256 * 2**20

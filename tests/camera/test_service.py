@@ -13,7 +13,7 @@ from platecam.core.errors import PlatecamError
 from platecam.gate import driver
 from platecam.report.outbox.store import Store
 from platecam.runtime.state import State
-from rigs import wait_for
+from platecam_bench.rigs import wait_for
 from rigs.scripted import Car, Live, live
 
 

@@ -6,8 +6,8 @@ import argon2  # noqa: E402
 
 from central.rig import Site  # noqa: E402
 from central.servers import FleetBroker, Postgres, make_certificates  # noqa: E402
+from platecam_bench.rigs import wait_for  # noqa: E402
 from platecam_central import accounts  # noqa: E402
-from rigs import wait_for  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

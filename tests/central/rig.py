@@ -12,10 +12,10 @@ import pytest
 from platecam.core import protocol
 from platecam.core.events import new_event
 from platecam.core.ids import new_id
+from platecam_bench.rigs import program, wait_for
 from platecam_central.audit import Actor
 from platecam_central.node import Options
 from platecam_central.server import Server
-from rigs import program, wait_for
 
 PASSWORD = "correct horse"
 JPEG = b"\xff\xd8\xff\xe0 not much of a picture"

@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 
 from central.rig import need
-from rigs import free_port, listening, wait_for
+from platecam_bench.rigs import free_port, listening, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "central"
 

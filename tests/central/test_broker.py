@@ -9,7 +9,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from central.rig import HandCamera, ok
 from platecam.core import protocol
-from rigs import wait_for
+from platecam_bench.rigs import wait_for
 
 
 class Client:

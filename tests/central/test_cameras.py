@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from central.rig import HandCamera, ok
 from platecam.core import protocol
+from platecam_bench.rigs import wait_for
 from platecam_central.fleet import opening
-from rigs import wait_for
 
 
 def alerts(site):

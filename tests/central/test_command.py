@@ -18,11 +18,11 @@ from sqlalchemy import text
 from central.rig import PASSWORD, client_for, live_messages, log_in, need, ok
 from platecam.commands._main import main
 from platecam.core.errors import PlatecamError
-from platecam_central.bench.process import NodeProcess
+from platecam_bench.central.process import NodeProcess
+from platecam_bench.rigs import wait_for
+from platecam_bench.rigs.broker import Mosquitto
 from platecam_central.store.database import Database
 from platecam_central.store.schema import metadata
-from rigs import wait_for
-from rigs.broker import Mosquitto
 
 
 def test_with_no_set_up_it_serves_on_loopback_and_stops_cleanly(tmp_path):
@@ -119,7 +119,7 @@ def test_two_nodes_cannot_share_a_postgresql_database(tmp_path, postgres):
 def test_a_kill_under_load_loses_and_doubles_nothing(database_url, tmp_path):
     """Over HTTP into SQLite, and through a broker into PostgreSQL."""
     options = ["--cameras=10", "--rate=60", "--visits=500", "--seconds=0.5", "--picture-px=352"]
-    command = [sys.executable, "-m", "platecam_central.bench", *options]
+    command = [sys.executable, "-m", "platecam_bench.central", *options]
     with ExitStack() as stack:
         if database_url:
             need("mosquitto")

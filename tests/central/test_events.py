@@ -14,12 +14,13 @@ from central.rig import JPEG, Site, live_messages, ok
 from platecam.core import protocol
 from platecam.core.events import new_event
 from platecam.core.protocol import Record
+from platecam_bench.rigs import listening, wait_for
 from platecam_central.store.database import Database, Superseded, put_setting
 from platecam_central.values import now_ms
 from platecam_central.visits import intake
 from platecam_central.visits.arrival import check
 from platecam_central.visits.summary import add_event, new_summary
-from rigs import listening, wait_for, with_an_odd_value
+from rigs.odd import with_an_odd_value
 
 
 def test_events_become_a_visit_with_pictures_and_outlast_a_restart(either):

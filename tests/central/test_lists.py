@@ -6,7 +6,7 @@ from central.rig import ok
 from platecam.access.listfile import parse_list
 from platecam.core import protocol
 from platecam.core.entries import make_entry
-from rigs import wait_for
+from platecam_bench.rigs import wait_for
 from rigs.workbooks import xlsx
 
 

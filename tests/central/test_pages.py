@@ -7,8 +7,8 @@ import pytest
 
 from central.rig import PASSWORD, Site, need, ok
 from platecam.core import protocol
-from platecam_central.bench.cameras import rendered_pictures
-from rigs import wait_for
+from platecam_bench.central.cameras import rendered_pictures
+from platecam_bench.rigs import wait_for
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

@@ -11,11 +11,11 @@ from sqlalchemy import func, select
 
 from central.rig import JPEG, ok
 from platecam.commands._main import main
+from platecam_bench.rigs import wait_for
 from platecam_central import audit, values
 from platecam_central.store.ages import save_age_clock
 from platecam_central.store.schema import metadata
 from platecam_train.dataset import find_pictures
-from rigs import wait_for
 from rigs.clocks import DAY, Clocks
 
 

@@ -14,8 +14,8 @@ from central.rig import client_for, log_in, ok
 from platecam.camera import demo
 from platecam.camera.service import serve
 from platecam.core.config import Central, Config, DryRunGate
+from platecam_bench.rigs import wait_for
 from platecam_train.synth.clip import gate_clip
-from rigs import wait_for
 
 PLATE = "K XT 742"
 ENGINE_S = 600  # a first start compiles the engine

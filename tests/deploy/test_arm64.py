@@ -7,19 +7,19 @@ from pathlib import Path
 import pytest
 
 from deploy import bundle
-from deploy.bench.emulator import MissingTool
+from platecam_bench.board.emulator import MissingTool
+from platecam_bench.rigs import program, wait_for
+from platecam_bench.rigs.broker import Mosquitto
+from platecam_bench.rigs.clips import write_clip
+from platecam_bench.rigs.rtsp import RtspCamera
 from platecam_train.synth.clip import gate_clip
-from rigs import program, wait_for
-from rigs.broker import Mosquitto
-from rigs.clips import write_clip
-from rigs.rtsp import RtspCamera
 
 
 @pytest.mark.usefixtures("runs_pip")
 def test_the_whole_firmware_opens_the_gate_on_arm64(systemd, tmp_path):
     python = os.environ.get("PLATECAM_ARM64_PYTHON")
     if not python or os.geteuid():
-        raise MissingTool("needs root, and in PLATECAM_ARM64_PYTHON the python3 of deploy/bench/arm64-python.sh")
+        raise MissingTool("needs root, and in PLATECAM_ARM64_PYTHON the python3 that arm64-python.sh makes")
     if missing := [name for name in ("mosquitto", "mediamtx", "ffmpeg") if not program(name)]:
         raise MissingTool(f"{missing[0]} is not installed")
     version = subprocess.check_output([python, "-V"], text=True).split()[1].rpartition(".")[0]

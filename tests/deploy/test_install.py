@@ -11,9 +11,9 @@ from functools import cache
 import pytest
 
 from deploy import bundle
-from deploy.bench.emulator import MissingTool, tool
 from deploy.installer.release import python_version
-from rigs import free_port, wait_for
+from platecam_bench.board.emulator import MissingTool, tool
+from platecam_bench.rigs import free_port, wait_for
 
 # What each kind of release adds to the end of platecam/service.py.
 FAULTS = {

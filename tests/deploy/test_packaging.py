@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from deploy.bench.emulator import HERE, output_of, tool
 from platecam.engine.library import library
+from platecam_bench.board.emulator import output_of, tool
 
-CHECKOUT = HERE.parents[1]
+CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from engine.scenes import LANE, car, scene, texts, watch
-from platecam.bench.scenes import queue
 from platecam.core.results import READERS, Settings
 from platecam.engine.compiled.loop import MACS_PER_MS
 from platecam.engine.wrapper import Engine
+from platecam_bench.scenes import queue
 from platecam_models.formats import fold
 from platecam_train.synth.clip import gate_clip
 

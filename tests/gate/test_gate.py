@@ -22,9 +22,9 @@ from platecam.gate.driver import Driver
 from platecam.gate.output import GateError, NotSent, make_output
 from platecam.gate.wiegand import frame_bits, plate_code
 from platecam.runtime.threads import Crew
-from rigs import free_port, listening, wait_for
+from platecam_bench.rigs import free_port, listening, wait_for
+from platecam_bench.rigs.web import Receiver
 from rigs.scripted import live
-from rigs.web import Receiver
 
 ANNA = make_entry("B-MW 555")
 

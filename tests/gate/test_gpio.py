@@ -12,7 +12,7 @@ gpiod = pytest.importorskip("gpiod")
 
 from platecam.core.config import GpioGate  # noqa: E402
 from platecam.gate.output import NotSent, make_output  # noqa: E402
-from rigs import wait_for  # noqa: E402
+from platecam_bench.rigs import wait_for  # noqa: E402
 from rigs.chip import Request  # noqa: E402
 from rigs.scripted import live  # noqa: E402
 

@@ -19,8 +19,8 @@ from platecam.core.results import Settings
 from platecam.core.zone import Zone
 from platecam.lane.lane import Lane
 from platecam.lane.memory import Memory
+from platecam_bench.rigs.lane import without_plate
 from platecam_train.synth.clip import draw_car, draw_lane, place_car
-from rigs.lane import without_plate
 from rigs.scripted import NOON, Log
 
 WIDTH, HEIGHT = 480, 560

@@ -18,9 +18,9 @@ from platecam.net.errors import LinkError
 from platecam.report.links import delivery
 from platecam.report.links.mqtt import MqttLink
 from platecam.report.links.webhook import WebhookLink
-from rigs import free_port, listening, program, wait_for
+from platecam_bench.rigs import free_port, listening, program, wait_for
+from platecam_bench.rigs.web import Receiver
 from rigs.scripted import Car, live
-from rigs.web import Receiver
 
 
 @pytest.fixture(autouse=True)

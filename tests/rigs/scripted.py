@@ -11,8 +11,8 @@ import numpy as np
 from platecam.camera.service import serve
 from platecam.core.frame import Frame
 from platecam.core.results import Plate, Track
+from platecam_bench.rigs import wait_for
 from platecam_train.synth.clip import draw_lane
-from rigs import wait_for
 
 LANE = draw_lane()
 NOON = 1_798_977_600  # Sunday 2027-01-03, 12:00 UTC

@@ -13,10 +13,10 @@ from platecam.core.results import Settings
 from platecam.report import jpeg
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
-from rigs import program
-from rigs.clips import write_clip, write_mistitled_clip, write_y4m
-from rigs.lane import anna, scene
-from rigs.web import number_of, numbered
+from platecam_bench.rigs import program
+from platecam_bench.rigs.clips import write_clip, write_mistitled_clip, write_y4m
+from platecam_bench.rigs.lane import anna, scene
+from platecam_bench.rigs.web import number_of, numbered
 
 PICTURE = numbered(0x1234)
 FRAMES = [numbered(n) for n in range(1, 31)]

@@ -12,10 +12,10 @@ from platecam.core.health import Health
 from platecam.sources import live
 from platecam.sources.grabber import CaptureClock
 from platecam.sources.live import LiveSource
-from rigs import program, wait_for
-from rigs.clips import write_clip, write_mistitled_clip
-from rigs.rtsp import PASSWORD, RtspCamera
-from rigs.web import MjpegCamera, Receiver, number_of, numbered
+from platecam_bench.rigs import program, wait_for
+from platecam_bench.rigs.clips import write_clip, write_mistitled_clip
+from platecam_bench.rigs.rtsp import PASSWORD, RtspCamera
+from platecam_bench.rigs.web import MjpegCamera, Receiver, number_of, numbered
 
 
 class Watched(LiveSource):

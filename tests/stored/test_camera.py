@@ -6,9 +6,9 @@ from base64 import b64decode
 
 import pytest
 
+from platecam_bench.rigs.clips import write_clip
+from platecam_bench.rigs.web import MjpegCamera, Receiver
 from platecam_train.synth.clip import gate_clip
-from rigs.clips import write_clip
-from rigs.web import MjpegCamera, Receiver
 from stored.rig import json_lines, running, set_urls, sha256
 
 RUN = "run", "--json", "--config", "site.toml"

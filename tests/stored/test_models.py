@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import pytest
 
+from platecam_bench.rigs import program
 from platecam_train.synth.clip import gate_clip
-from rigs import program
 from stored.rig import json_lines
 
 RELEASE = "8d22a4b"

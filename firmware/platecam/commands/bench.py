@@ -28,7 +28,7 @@ SUITES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from platecam.bench.environments import INSTALLS
+    from platecam_bench.environments import INSTALLS
 
     parser.add_argument(
         "what",
@@ -45,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.bench.inputs import Inputs, own_source
-    from platecam.bench.table import rounded, table
     from platecam.engine.wrapper import Engine
+    from platecam_bench.inputs import Inputs, own_source
+    from platecam_bench.table import rounded, table
 
     if not 0.001 <= args.effort <= 10:
         raise PlatecamError("--effort must be between 0.001 and 10")
@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
         inputs = Inputs(Path(folder), settings, args.effort, own, args.install)
         for name in names:
             module, function = SUITES[name].split(".")
-            suite, rows = getattr(import_module(f"platecam.bench.{module}"), function), []
+            suite, rows = getattr(import_module(f"platecam_bench.{module}"), function), []
             if not args.json:
                 print(f"{name}: {suite.__doc__}\n", flush=True)
             for row in suite(inputs):

@@ -1,1 +1,0 @@
-"""The fault-and-soak command: `PYTHONPATH=tests python -m soak`. docs/figures.md has its results."""

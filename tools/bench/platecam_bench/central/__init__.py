@@ -1,0 +1,1 @@
+"""The load benchmark: `python -m platecam_bench.central`."""

@@ -1,0 +1,41 @@
+"""A real RTSP server (mediamtx), and FFmpeg publishing a clip to it for ever."""
+
+import subprocess
+
+from platecam_bench.rigs import free_port, listening, program, wait_for
+
+PASSWORD = "cam-pass"
+
+
+class RtspCamera:
+    def __init__(self, folder, clip):
+        self.port, self._clip = free_port(), clip
+        self.url = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/lane"
+        self._config = folder / "mediamtx.yml"
+        self._config.write_text(
+            f"logLevel: error\nrtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n"
+            "rtmp: no\nhls: no\nwebrtc: no\nsrt: no\n"
+            "authInternalUsers:\n- {user: any, permissions: [{action: publish}]}\n"
+            f"- {{user: viewer, pass: {PASSWORD}, permissions: [{{action: read}}]}}\n"
+            "paths:\n  lane:\n"
+        )
+        self.start()
+
+    def start(self):
+        self.server = subprocess.Popen([program("mediamtx"), self._config], cwd=self._config.parent)
+        wait_for(lambda: listening(self.port), what="mediamtx")
+        self.publisher = subprocess.Popen(
+            [program("ffmpeg"), "-v", "quiet", "-nostdin", "-re", "-stream_loop", "-1", "-i", self._clip, "-c", "copy"]
+            + ["-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/lane"]
+        )
+
+    def stop(self):
+        for process in (self.publisher, self.server):
+            process.kill()
+            process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()

@@ -1,1 +1,0 @@
-"""The load benchmark: `python -m platecam_central.bench`."""
