@@ -7,7 +7,7 @@ import pytest
 
 from platecam.access.listfile import Layout, ListError, parse_list, without_cells
 from platecam.access.lists import Lists, make_index
-from platecam.camera.orders import Orders
+from platecam.camera.remote import RemoteControl
 from platecam.core import protocol
 from rigs.scripted import reading
 from rigs.workbooks import xls
@@ -174,7 +174,7 @@ def test_a_blocked_row_from_the_node_is_a_block():
     lists = Lists()
     command = protocol.SetLists(id="a", lists_version="1", replaces=None, allow=[HIKVISION, "AB123CD"], block=[])
     [raw] = protocol.decode_downlink(protocol.encode(protocol.downlink(commands=[command]))).commands
-    Orders(lists, None, None).obey(raw)
+    RemoteControl(lists, None, None).obey(raw)
     assert lists.judge(reading("AB123CD"), None).reason == "blocked"
 
 

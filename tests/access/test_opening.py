@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from platecam.access.keeper import Keeper
+from platecam.access.decider import Decider
 from platecam.access.listfile import parse_list
 from platecam.access.lists import Lists, make_index
 from platecam.access.opening import decide
@@ -56,8 +56,8 @@ def test_with_no_pause_between_tries_waiting_is_still_no_second_try():
 
 
 def reported(*changes):
-    keeper = Keeper(Access(), LISTS, Clock("UTC"))
-    decisions = [keeper.consider("v", GOOD._replace(**change), NOON) for change in changes] + [keeper.forget("v")]
+    decider = Decider(Access(), LISTS, Clock("UTC"))
+    decisions = [decider.consider("v", GOOD._replace(**change), NOON) for change in changes] + [decider.forget("v")]
     return [decision.verdict.reason for decision in decisions if decision]
 
 
@@ -80,4 +80,4 @@ def test_a_doubt_is_reported_only_if_it_lasts_and_each_refusal_once(changes, rea
 
 
 def test_without_a_list_nothing_is_decided():
-    assert not Keeper(Access(), Lists(), Clock("UTC")).is_undecided("v", 0, None)
+    assert not Decider(Access(), Lists(), Clock("UTC")).is_undecided("v", 0, None)

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from platecam.access.lists import Lists
-from platecam.camera.orders import Orders
+from platecam.camera.remote import RemoteControl
 from platecam.core import protocol
 from platecam.core.protocol import ProtocolError, SetLists, SetZone, StartView
 from platecam.core.zone import Zone
@@ -82,11 +82,11 @@ def test_lists_and_zone_apply_at_once_and_outlive_a_restart(config, node):
 
 def test_parts_are_kept_or_dropped_and_a_replayed_change_does_nothing(tmp_path):
     lists, state = Lists(), State(tmp_path)
-    orders = Orders(lists, state, None)
+    remote = RemoteControl(lists, state, None)
 
     def allowed_after(*commands):
         for raw in protocol.downlink(commands=commands).commands:
-            orders.obey(raw)
+            remote.obey(raw)
         return [text for text in ("A 1", "B 2", "C 3") if lists.judge(reading(text), None).opens]
 
     first = SetLists("a", "1", ["A 1", "B 2"], []), SetZone("b", "1", Zone())
@@ -94,9 +94,9 @@ def test_parts_are_kept_or_dropped_and_a_replayed_change_does_nothing(tmp_path):
     assert allowed_after(*first) == ["A 1", "B 2"]
     assert allowed_after(*second) == allowed_after(*first) == ["B 2", "C 3"]
     assert allowed_after(SetLists("e", "3", ["A 1", "B 2", "C 3"], ["B 2"], replaces="2")) == ["A 1", "C 3"]
-    orders.save()
-    orders = Orders(lists := Lists(), state, None)
-    assert (allowed_after(*first, *second), orders.zone) == (["A 1", "C 3"], None)
+    remote.save()
+    remote = RemoteControl(lists := Lists(), state, None)
+    assert (allowed_after(*first, *second), remote.zone) == (["A 1", "C 3"], None)
 
 
 def test_the_live_view_shows_plates_and_hints(config, node):
@@ -160,11 +160,11 @@ def test_mangled_messages_raise_nothing_else_and_open_nothing():
         SetLists("a", "1", ["plate,until\nA 1,2027-01-01"], []),
         SetZone("b", "1", Zone(((0, 0), (1, 0), (1, 1)), (1, 1))),
         StartView("c"),
-        protocol.Open("d", "another session", Orders(Lists(), None, None).status().clock_ms + 9000),
+        protocol.Open("d", "another session", RemoteControl(Lists(), None, None).status().clock_ms + 9000),
     ]
     sound = protocol.encode(protocol.downlink(["x"], {"y": "z"}, commands))
     for _ in range(4000):
-        orders, flips = Orders(Lists(), None, lambda *who: opened.append(who)), rng.randrange(3)
+        remote, flips = RemoteControl(Lists(), None, lambda *who: opened.append(who)), rng.randrange(3)
         data = bytearray(sound if flips else with_an_odd_value(sound, rng))
         for _ in range(flips):
             data[rng.randrange(len(data))] = rng.choice(b'0019e-.,:"[]{}\\\xff ')
@@ -172,6 +172,6 @@ def test_mangled_messages_raise_nothing_else_and_open_nothing():
             raws = protocol.decode_downlink(bytes(data)).commands
         except ProtocolError:
             continue
-        obeyed += sum(bool(orders.obey(raw)) for raw in raws)
-        orders.view_due(), protocol.encode(orders.status())
+        obeyed += sum(bool(remote.obey(raw)) for raw in raws)
+        remote.view_due(), protocol.encode(remote.status())
     assert obeyed > 500 and not opened

@@ -15,7 +15,7 @@ from deploy.installer.release import python_version
 from platecam_bench.board.emulator import MissingTool, tool
 from platecam_bench.rigs import free_port, wait_for
 
-# What each kind of release adds to the end of platecam/service.py.
+# What each kind of release adds to the end of platecam/camera/service.py.
 FAULTS = {
     "good": "",
     "newer": "# newer",
@@ -38,7 +38,7 @@ def bundles(tmp_path_factory):
             raise MissingTool("the installer needs root")
         folder, out = tmp_path_factory.mktemp("parts"), tmp_path_factory.mktemp("bundle") / "platecam.pyz"
         bundle.add_own_parts(folder, platform.machine())
-        with (folder / "lib/platecam/service.py").open("a") as file:
+        with (folder / "lib/platecam/camera/service.py").open("a") as file:
             file.write(FAULTS.get(kind, ""))
         if kind in UNDECODING:
             module = folder / "lib/platecam/sources" / UNDECODING[kind]
@@ -180,5 +180,5 @@ def test_a_bad_bundle_changes_nothing(systemd, bundles, tmp_path):
 
 
 def test_installing_again_mends_a_damaged_release(systemd, bundles):
-    (installed(systemd, bundles) / "lib/platecam/service.py").write_text("lost")
+    (installed(systemd, bundles) / "lib/platecam/camera/service.py").write_text("lost")
     assert run(systemd.admin(bundles("good"))).returncode == 0 and "READY=1" in systemd.notes

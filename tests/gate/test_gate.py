@@ -21,7 +21,7 @@ from platecam.gate import driver as driver_module
 from platecam.gate.driver import Driver
 from platecam.gate.output import GateError, NotSent, make_output
 from platecam.gate.wiegand import frame_bits, plate_code
-from platecam.runtime.threads import Crew
+from platecam.runtime.threads import ThreadGroup
 from platecam_bench.rigs import free_port, listening, wait_for
 from platecam_bench.rigs.web import Receiver
 from rigs.scripted import live
@@ -32,7 +32,7 @@ ANNA = make_entry("B-MW 555")
 @contextmanager
 def driven(config):
     said = []
-    driver = Driver(make_output(config), config.pulse_s, Health(lambda *words: said.append(words[1:])), Crew())
+    driver = Driver(make_output(config), config.pulse_s, Health(lambda *words: said.append(words[1:])), ThreadGroup())
     with closing(driver):
         yield driver, said
 

@@ -8,7 +8,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from platecam.access.keeper import Keeper
+from platecam.access.decider import Decider
 from platecam.access.listfile import parse_list
 from platecam.access.lists import Lists, make_index
 from platecam.camera.loop import Camera, Gate
@@ -101,8 +101,8 @@ class Site(Log):
         self._start(None)
 
     def _start(self, memory):
-        keeper, lane = Keeper(self._access, self.lists, Clock("UTC")), Lane(60, self._access.restart_hold_s, memory)
-        gate = Gate(keeper, lambda _, event, frame: self.pulses.append((frame.at, event["spaced"])), self._loop)
+        decider, lane = Decider(self._access, self.lists, Clock("UTC")), Lane(60, self._access.restart_hold_s, memory)
+        gate = Gate(decider, lambda _, event, frame: self.pulses.append((frame.at, event["spaced"])), self._loop)
         self.camera = Camera("test", Settings(), self._zone, self._publish, gate, lane)
 
     def _publish(self, event, frame):

@@ -13,7 +13,7 @@ from platecam.lane.lane import Lane
 from platecam.lane.vehicles import Change, Vehicle
 
 if TYPE_CHECKING:
-    from platecam.access.keeper import Decision, Keeper
+    from platecam.access.decider import Decider, Decision
     from platecam.core.entries import Entry
     from platecam.engine.wrapper import Engine
 
@@ -35,7 +35,7 @@ def load_engine(width: int, height: int, settings: Settings) -> "Engine":
 class Gate:
     """What decides for a camera and what obeys it. A recorded video has nothing to open, and no loop detector."""
 
-    keeper: "Keeper"
+    decider: "Decider"
     open: Callable[["Entry", Event, Frame], None] = lambda *_: None
     loop: Callable[[], bool] | None = None
 
@@ -106,9 +106,9 @@ class Camera:
             stay = vehicle.stay
             if not (vehicle.track and vehicle.in_zone):
                 continue
-            if not gate.keeper.is_undecided(vehicle.id, vehicle.way.came_at, stay.pulsed_at):
+            if not gate.decider.is_undecided(vehicle.id, vehicle.way.came_at, stay.pulsed_at):
                 continue
-            if decision := gate.keeper.consider(vehicle.id, self.lane.facts(vehicle, frame, on_loop), frame.wall):
+            if decision := gate.decider.consider(vehicle.id, self.lane.facts(vehicle, frame, on_loop), frame.wall):
                 events.append((event := self._gate_event(vehicle, decision), frame))
                 if decision.verdict.opens and decision.verdict.entry:
                     stay.pulsed_at = frame.at
@@ -122,7 +122,7 @@ class Camera:
             fields: Event = _about(vehicle, vehicle.plate) if vehicle else {"visit": new_id()}
             if vehicle and change.kind == "left":
                 fields["duration_s"] = round(max(0.0, vehicle.seen_at - vehicle.first_at), 2)
-                if self._gate and (owed := self._gate.keeper.forget(vehicle.id)):
+                if self._gate and (owed := self._gate.decider.forget(vehicle.id)):
                     events.append((self._gate_event(vehicle, owed), None))
             events.append((self._event(change.kind, fields, self._wall), change.picture))
         return events

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
-from platecam.access.keeper import Keeper
+from platecam.access.decider import Decider
 from platecam.camera.loop import Camera, Gate, MakeEngine, load_engine
 from platecam.camera.site import Site
 from platecam.core.config import Config
@@ -30,9 +30,9 @@ def replay(
     """Returns how many events the links had not delivered by the end."""
     with ExitStack() as stack:
         site = Site(stack, config, show)
-        gate = Gate(Keeper(config.access, site.lists, site.clock)) if site.lists.any_set else None
+        gate = Gate(Decider(config.access, site.lists, site.clock)) if site.lists.any_set else None
         lane = Lane(config.plates.min_px, config.access.restart_hold_s)
-        zone = (site.orders and site.orders.zone) or config.zone
+        zone = (site.remote and site.remote.zone) or config.zone
         records: list[Record] = []
 
         def publish(event: Event, frame: Frame | None) -> None:
@@ -61,5 +61,5 @@ def replay(
         camera.close()
         store()
         undelivered = site.drain(PATIENCE_S)
-        site.crew.check()
+        site.threads.check()
         return undelivered

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Protocol
 
-from platecam.access.keeper import Keeper
+from platecam.access.decider import Decider
 from platecam.camera.journal import Journal
 from platecam.camera.loop import Camera, Gate, MakeEngine, load_engine
 from platecam.camera.replay import Watcher
@@ -27,9 +27,9 @@ from platecam.gate.guard import Guard
 from platecam.gate.output import Output, make_output
 from platecam.lane.lane import Lane
 from platecam.report import aim
+from platecam.report.heartbeat import HeartbeatStats
 from platecam.report.jpeg import scene_jpeg
 from platecam.report.links.central import CentralLink
-from platecam.report.vitals import Vitals
 from platecam.runtime.threads import Worker
 from platecam.runtime.watchdog import Notifier
 from platecam.sources.live import LiveSource
@@ -95,7 +95,7 @@ class Service:
         self._config = config
         self._manual: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._manual_at, self._manual_lock = -MANUAL_GAP_S, threading.Lock()
-        self._vitals = Vitals(config.heartbeat_s)
+        self._stats = HeartbeatStats(config.heartbeat_s)
         self._losses, self._next_clock_check = (0, 0), 0.0
         self._show, self._next_note = show, 0.0
         self._journal: Journal | None = None
@@ -118,34 +118,34 @@ class Service:
         if config.gate:
             guard = Guard(config.gate)
             stack.callback(lambda: guard.close(bool(self.driver and self.driver.sound)))
-            self.driver = Driver(output or make_output(config.gate), config.gate.pulse_s, site.health, site.crew)
+            self.driver = Driver(output or make_output(config.gate), config.gate.pulse_s, site.health, site.threads)
             stack.callback(self.driver.close)
-        gate = Gate(Keeper(config.access, site.lists, site.clock), self._open_for, loop)
+        gate = Gate(Decider(config.access, site.lists, site.clock), self._open_for, loop)
         lane = Lane(config.plates.min_px, config.access.restart_hold_s, memory)
         self.camera = Camera(config.id, config.plates.settings, config.zone, self._publish, gate, lane, make_engine)
-        self._viewer = Worker(site.crew if config.central else None, "view", self._show_view, 1)
+        self._viewer = Worker(site.threads if config.central else None, "view", self._show_view, 1)
         stack.callback(self._viewer.close)
 
     def turn(self, frame: Frame | None, reconnects: int) -> None:
         camera, site = self.camera, self.site
         if frame:
-            camera.zone = (site.orders and site.orders.zone) or self._config.zone
-            timed = self._vitals.sample_due()
+            camera.zone = (site.remote and site.remote.zone) or self._config.zone
+            timed = self._stats.sample_due()
             camera.step(frame, timed)
             if timed:
-                self._vitals.sample(camera.engine.stage_ns)
+                self._stats.sample(camera.engine.stage_ns)
             if self._journal and frame.at >= self._next_note:
                 self._next_note = frame.at + REMEMBER_S
                 self._journal.record(camera.lane.memory())
-            if site.orders and site.orders.view_due():
+            if site.remote and site.remote.view_due():
                 self._viewer.offer((frame.kept(), camera.tracks))
         while not self._manual.empty():
             self._publish(self._manual.get(), frame)
         if time.monotonic() >= self._next_clock_check:
             self._check_health()
-        if heartbeat := self._vitals.beat(camera.frames):
+        if heartbeat := self._stats.beat(camera.frames):
             self._beat(heartbeat, reconnects)
-        site.crew.check()
+        site.threads.check()
 
     def close(self) -> None:
         if self._journal:
@@ -181,7 +181,7 @@ class Service:
         self._manual.put(event)
 
     def _publish(self, event: Event, frame: Frame | None) -> None:
-        self._vitals.note(event)
+        self._stats.note(event)
         self.site.recorder.publish(event, frame)
         if event["event"] == "plate":
             self.site.health.set("aim")

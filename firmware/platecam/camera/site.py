@@ -12,10 +12,10 @@ from platecam.core.events import Event, new_event
 from platecam.core.health import Health
 from platecam.report.recorder import Recorder
 from platecam.runtime.state import State
-from platecam.runtime.threads import Crew
+from platecam.runtime.threads import ThreadGroup
 
 if TYPE_CHECKING:
-    from platecam.camera.orders import Orders
+    from platecam.camera.remote import RemoteControl
     from platecam.report.links.delivery import Link
     from platecam.report.links.setup import OpenGate
     from platecam.report.outbox.outbox import Outbox
@@ -30,11 +30,11 @@ class Site:
         self, stack: ExitStack, config: Config, show: Callable[[Event], None], open_gate: "OpenGate | None" = None
     ) -> None:
         self.config, self._stack = config, stack
-        self.crew, self.lists, self.health = Crew(), Lists(), Health(self._announce)
+        self.threads, self.lists, self.health = ThreadGroup(), Lists(), Health(self._announce)
         self.clock = Clock(config.timezone, config.access.clock == "synchronised")
         self.state: State | None = None
         self.outbox: Outbox | None = None
-        self.orders: Orders | None = None
+        self.remote: RemoteControl | None = None
         self.links: dict[str, Link] = {}
         self.chores: list[Callable[[], None]] = []  # may wait for the disk; done every TIDY_S and at the end
         if config.state:
@@ -44,14 +44,14 @@ class Site:
             self._open_outbox()
         stack.callback(self._close)
         self.recorder = Recorder(
-            show, self.outbox, config.retention.pictures_hours > 0, self.crew if open_gate else None
+            show, self.outbox, config.retention.pictures_hours > 0, self.threads if open_gate else None
         )
         self._watch("allow")
         self._watch("block")
         if config.link_names:
             self._connect(open_gate)
         if self.outbox:
-            self.crew.every("chores", TIDY_S, self._do_chores)
+            self.threads.every("chores", TIDY_S, self._do_chores)
 
     def _announce(self, subject: str, state: str, detail: str) -> None:
         self.recorder.publish(
@@ -71,20 +71,20 @@ class Site:
             from platecam.access.watched import POLL_S, WatchedList
 
             watched = WatchedList(kind, self.config.access, self.lists, self.health, self.state)
-            self.crew.every(f"{kind} list", POLL_S, watched.poll)
+            self.threads.every(f"{kind} list", POLL_S, watched.poll)
             self.chores.append(watched.save)
 
     def _connect(self, open_gate: "OpenGate | None") -> None:
-        from platecam.camera.orders import Orders
+        from platecam.camera.remote import RemoteControl
         from platecam.report.links.delivery import Delivery
         from platecam.report.links.setup import make_link
 
         assert self.outbox
-        self.orders = Orders(self.lists, self.state if self.config.central else None, open_gate)
-        self.chores.append(self.orders.save)
+        self.remote = RemoteControl(self.lists, self.state if self.config.central else None, open_gate)
+        self.chores.append(self.remote.save)
         for name in self.config.link_names:
-            link = self.links[name] = make_link(name, self.config, self.orders, self.health, self.crew, open_gate)
-            self.crew.spawn(name, Delivery(name, link, self.outbox, self.health, self.crew.stopping).run)
+            link = self.links[name] = make_link(name, self.config, self.remote, self.health, self.threads, open_gate)
+            self.threads.spawn(name, Delivery(name, link, self.outbox, self.health, self.threads.stopping).run)
 
     def _do_chores(self) -> None:
         for chore in self.chores:
@@ -105,10 +105,10 @@ class Site:
             time.sleep(0.01)
 
     def _close(self) -> None:
-        self.crew.stopping.set()
+        self.threads.stopping.set()
         for arrived in self.outbox.arrived.values() if self.outbox else ():
             arrived.set()
-        self.crew.stop()
+        self.threads.stop()
         for link in self.links.values():
             link.close()
         self._do_chores()

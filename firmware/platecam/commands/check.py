@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.camera.checkup import check_site
+    from platecam.camera.check import check_site
     from platecam.camera.loop import load_engine
     from platecam.commands._site import site_config
 

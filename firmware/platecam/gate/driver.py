@@ -7,7 +7,7 @@ import time
 from platecam.core.entries import Entry
 from platecam.core.health import Health
 from platecam.gate.output import GateError, NotSent, Output
-from platecam.runtime.threads import Crew
+from platecam.runtime.threads import ThreadGroup
 
 LATE_S = 2.0  # a pulse later than this, plus its wait behind another, could open for the next car
 REPAIR_S = 2.0
@@ -15,7 +15,7 @@ STUCK_S = 30.0
 
 
 class Driver:
-    def __init__(self, output: Output, pulse_s: float, health: Health, crew: Crew) -> None:
+    def __init__(self, output: Output, pulse_s: float, health: Health, threads: ThreadGroup) -> None:
         self.pulses = 0
         self.sound = False  # the relay answered last time, and is off
         self._output, self._health = output, health
@@ -23,7 +23,7 @@ class Driver:
         self._grants: queue.SimpleQueue[tuple[Entry | None, float] | None] = queue.SimpleQueue()
         self._busy_since: float | None = None
         self._ended = threading.Event()
-        crew.spawn("gate", self._run, awaited=False)
+        threads.spawn("gate", self._run, awaited=False)
 
     def open(self, entry: Entry | None, decided_at: float) -> None:
         """Returns at once. `decided_at` is when, by time.monotonic(), the deciding picture was taken."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from platecam.core.events import Event
 from platecam.core.frame import Frame
 from platecam.core.protocol import Record
-from platecam.runtime.threads import Crew, Worker
+from platecam.runtime.threads import ThreadGroup, Worker
 
 if TYPE_CHECKING:
     from platecam.report.outbox.outbox import Outbox
@@ -17,21 +17,21 @@ MAX_PICTURES_WAITING = 32
 
 
 class Recorder:
-    """With a crew, `publish` never waits. Without one, as for a file, it does the work at once and drops nothing."""
+    """With a thread group, `publish` never waits. Without one, as for a file, it does the work at once and drops nothing."""
 
     def __init__(
-        self, show: Callable[[Event], None], outbox: "Outbox | None", pictures: bool, crew: Crew | None
+        self, show: Callable[[Event], None], outbox: "Outbox | None", pictures: bool, threads: ThreadGroup | None
     ) -> None:
         self.dropped = self.shed = 0  # events, and pictures, given up because too many were waiting
-        self._outbox, self._pictures, self._threaded = outbox, pictures and outbox is not None, crew is not None
+        self._outbox, self._pictures, self._threaded = outbox, pictures and outbox is not None, threads is not None
         if self._pictures:
             from platecam.report import jpeg
 
             self._jpeg = jpeg
         self._scene: tuple[object, bytes] = None, b""  # the last one encoded, and which frame it shows
-        self._printer = Worker(crew, "print", show, MAX_WAITING)
-        self._writer: Worker[Record] = Worker(crew, "store", self.store, MAX_WAITING)
-        self._encoder = Worker(crew, "jpeg", self._encode, MAX_WAITING)
+        self._printer = Worker(threads, "print", show, MAX_WAITING)
+        self._writer: Worker[Record] = Worker(threads, "store", self.store, MAX_WAITING)
+        self._encoder = Worker(threads, "jpeg", self._encode, MAX_WAITING)
 
     def publish(self, event: Event, frame: Frame | None = None) -> None:
         if not self._pictures:

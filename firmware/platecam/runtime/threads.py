@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 
-class Crew:
+class ThreadGroup:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -52,14 +52,14 @@ _END: Any = object()
 
 
 class Worker(Generic[T]):
-    """Handles items in order on a thread of its own or, with no crew, at once in the caller's."""
+    """Handles items in order on a thread of its own or, with no thread group, at once in the caller's."""
 
-    def __init__(self, crew: Crew | None, name: str, handle: Callable[[T], None], limit: int) -> None:
-        self._handle, self._limit, self._threaded = handle, limit, crew is not None
+    def __init__(self, threads: ThreadGroup | None, name: str, handle: Callable[[T], None], limit: int) -> None:
+        self._handle, self._limit, self._threaded = handle, limit, threads is not None
         self._queue: queue.SimpleQueue[T] = queue.SimpleQueue()
         self._ended = threading.Event()
-        if crew:
-            crew.spawn(name, self._run, awaited=False)
+        if threads:
+            threads.spawn(name, self._run, awaited=False)
 
     @property
     def waiting(self) -> int:

@@ -1,4 +1,4 @@
-"""The node's parts, put together, and the chores that run beside them."""
+"""The node's parts, put together, and the jobs that run beside them."""
 
 import asyncio
 import logging
@@ -76,7 +76,7 @@ class Node:
     async def running(self) -> AsyncIterator[None]:
         await self.exchange.refresh()
         # The regular refresh mends one that a failing database cut short.
-        chores = [
+        periodic = [
             (2, self._watch),
             (1, self._keep_claim),
             (30, self._remember),
@@ -84,7 +84,7 @@ class Node:
             (60, self._save_age_clock),
             (60, self.expire),
         ]
-        jobs = [self._intake.run(), self.feed.run(), *(_repeat(*chore) for chore in chores)]
+        jobs = [self._intake.run(), self.feed.run(), *(_repeat(*job) for job in periodic)]
         tasks = [asyncio.create_task(job) for job in jobs]
         if self.mqtt:
             self.mqtt.start()
@@ -136,7 +136,7 @@ class Node:
             await asyncio.to_thread(self.database.keep_claim)
         except Superseded as error:
             self.on_superseded(error)
-        except SQLAlchemyError:  # the other chores say so, and less often
+        except SQLAlchemyError:  # the other jobs say so, and less often
             pass
 
     async def _save_age_clock(self) -> None:
@@ -147,16 +147,16 @@ class Node:
         await asyncio.to_thread(self.registry.remember, news)
 
 
-async def _repeat(every_s: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(every_s: float, job: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await _try(chore)
+        await _try(job)
         await asyncio.sleep(every_s)
 
 
-async def _try(chore: Callable[[], Awaitable[None]]) -> None:
+async def _try(job: Callable[[], Awaitable[None]]) -> None:
     try:
-        await chore()
+        await job()
     except (SQLAlchemyError, Superseded) as error:
         log.error("the database failed: %s", str(error).partition("\n")[0])
     except Exception:  # retention above all must go on
-        log.exception("%s failed", chore.__name__)
+        log.exception("%s failed", job.__name__)

@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from platecam.camera.orders import Orders
+from platecam.camera.remote import RemoteControl
 from platecam.core import protocol
 from platecam.core.config import Central
 from platecam.core.health import Health
 from platecam.core.protocol import Downlink, Heartbeat, ProtocolError, Record, Uplink, View
 from platecam.net.errors import LinkError
-from platecam.runtime.threads import Crew, Worker
+from platecam.runtime.threads import ThreadGroup, Worker
 
 ACK_S = 5.0
 TIMEOUT_S = 15.0
@@ -27,10 +27,10 @@ class CentralLink:
 
     batch = 32
 
-    def __init__(self, camera: str, orders: Orders, health: Health, crew: Crew, live: bool) -> None:
-        self._camera, self._orders, self._health, self._crew, self._live = camera, orders, health, crew, live
+    def __init__(self, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool) -> None:
+        self._camera, self._remote, self._health, self._threads, self._live = camera, remote, health, threads, live
         self._next_complaint = 0.0
-        self._notices = Worker(crew, "central notices", self._notify, 8)
+        self._notices = Worker(threads, "central notices", self._notify, 8)
 
     def beat(self, heartbeat: Heartbeat) -> None:
         self._notices.offer({"heartbeat": heartbeat})
@@ -40,7 +40,7 @@ class CentralLink:
             self._notices.offer({"view": view})
 
     def _uplink(self, **parts: Any) -> bytes:
-        return protocol.encode(Uplink(camera=self._camera, status=self._orders.status(), **parts))
+        return protocol.encode(Uplink(camera=self._camera, status=self._remote.status(), **parts))
 
     def _notify(self, parts: dict[str, Any]) -> None:
         """Send once, and forget."""
@@ -56,21 +56,23 @@ class CentralLink:
 
     def _obey(self, commands: Sequence[msgspec.Raw]) -> bool:
         """Returns whether there was anything to answer."""
-        results = [result for raw in commands if self._live and (result := self._orders.obey(raw))]
+        results = [result for raw in commands if self._live and (result := self._remote.obey(raw))]
         if results:
             self._notices.offer({"results": results})
         return bool(results)
 
 
 class HttpCentral(CentralLink):
-    def __init__(self, config: Central, camera: str, orders: Orders, health: Health, crew: Crew, live: bool) -> None:
+    def __init__(
+        self, config: Central, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool
+    ) -> None:
         from platecam.net.web import Web
 
         self._web = Web(config, {"Authorization": f"Bearer {config.token}", "Content-Type": "application/json"})
         self._url = config.url.rstrip("/")
-        super().__init__(camera, orders, health, crew, live)
+        super().__init__(camera, remote, health, threads, live)
         if live:
-            crew.spawn("central poll", self._poll, awaited=False)
+            threads.spawn("central poll", self._poll, awaited=False)
 
     def send(self, records: Sequence[Record]) -> list[str]:
         downlink = self._exchange(protocol.REPORT_PATH, TIMEOUT_S, events=records)
@@ -82,11 +84,11 @@ class HttpCentral(CentralLink):
             self._obey(self._exchange(protocol.REPORT_PATH, TIMEOUT_S, **parts).commands)
 
     def _poll(self) -> None:
-        while not self._crew.stopping.is_set():
+        while not self._threads.stopping.is_set():
             began, busy = time.monotonic(), False
             with suppress(LinkError):
                 busy = self._obey(self._exchange(protocol.POLL_PATH, protocol.POLL_HOLD_S + 10).commands)
-            self._crew.stopping.wait(began + (0.05 if busy else POLL_RETRY_S) - time.monotonic())
+            self._threads.stopping.wait(began + (0.05 if busy else POLL_RETRY_S) - time.monotonic())
 
     def _exchange(self, path: str, timeout_s: float, **parts: Any) -> Downlink:
         limit = protocol.MAX_DOWNLINK_BYTES
@@ -105,15 +107,17 @@ class HttpCentral(CentralLink):
 
 
 class MqttCentral(CentralLink):
-    def __init__(self, config: Central, camera: str, orders: Orders, health: Health, crew: Crew, live: bool) -> None:
+    def __init__(
+        self, config: Central, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool
+    ) -> None:
         from platecam.net.broker import Broker
 
-        super().__init__(camera, orders, health, crew, live)
+        super().__init__(camera, remote, health, threads, live)
         self._answered = threading.Condition()
         self._awaited: dict[str, bool] = {}  # id: acknowledged
-        self._commands = Worker(crew, "central commands", self._carry_out, 16)  # a long list must not hold up acks
+        self._commands = Worker(threads, "central commands", self._carry_out, 16)  # a long list must not hold up acks
         self._key = protocol.seal_key(config.token)
-        name = f"platecam-{camera}-central" if live else f"platecam-{orders.session[-14:]}"
+        name = f"platecam-{camera}-central" if live else f"platecam-{remote.session[-14:]}"
         self._broker = broker = Broker(config, name, camera, config.token)
         broker.subscriptions[protocol.down_topic(camera)] = self._received
         if live:
@@ -126,7 +130,7 @@ class MqttCentral(CentralLink):
         self._broker.await_connection(1.0)
         self._broker.deliver([self._sealed(events=records)])
         with self._answered:
-            self._answered.wait_for(lambda: all(awaited.values()) or self._crew.stopping.is_set(), ACK_S)
+            self._answered.wait_for(lambda: all(awaited.values()) or self._threads.stopping.is_set(), ACK_S)
             if not any(awaited.values()):
                 raise LinkError("the broker took the events, but the central node did not acknowledge them")
             return [event_id for event_id, acknowledged in awaited.items() if acknowledged]

@@ -13,7 +13,7 @@ import cv2
 from platecam.access.lists import Kind, Lists
 from platecam.access.watched import read_list
 from platecam.camera.loop import Camera, MakeEngine
-from platecam.camera.orders import Orders
+from platecam.camera.remote import RemoteControl
 from platecam.core.clock import Clock
 from platecam.core.config import Config, DryRunGate
 from platecam.core.errors import PlatecamError
@@ -26,7 +26,7 @@ from platecam.gate.guard import Guard
 from platecam.gate.output import make_output
 from platecam.report import aim
 from platecam.report.links.setup import make_link
-from platecam.runtime.threads import Crew
+from platecam.runtime.threads import ThreadGroup
 from platecam.sources.clip import clip_frames
 from platecam.sources.live import LiveSource
 
@@ -129,7 +129,7 @@ def _loop(config: Config) -> Said:
 
 def _link(config: Config, name: str) -> Callable[[], Said]:
     def check() -> Said:
-        link = make_link(name, config, Orders(Lists(), None, None), Health(lambda *_: None), Crew(), None)
+        link = make_link(name, config, RemoteControl(Lists(), None, None), Health(lambda *_: None), ThreadGroup(), None)
         with closing(link):
             link.probe()
         yield "ok", "answers"

@@ -26,7 +26,7 @@ class _Named(msgspec.Struct):
     id: protocol.Id
 
 
-class Orders:
+class RemoteControl:
     def __init__(self, lists: Lists, state: State | None, open_gate: Callable[[str, str], None] | None) -> None:
         """`open_gate(by, command)` raises PlatecamError to refuse."""
         self.zone: Zone | None = None  # the node's, which overrides the configured one

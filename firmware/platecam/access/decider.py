@@ -30,7 +30,7 @@ class _Try:
     doubt: Decision | None = None  # the refusal to report if the car leaves undecided
 
 
-class Keeper:
+class Decider:
     def __init__(self, config: Access, lists: Lists, clock: Clock) -> None:
         self._config, self._lists, self._clock = config, lists, clock
         self._tries: dict[str, _Try] = {}

@@ -13,7 +13,7 @@ SAMPLE_S = 0.5  # timing the stages costs a little, so only some frames are time
 VEHICLES = 50
 
 
-class Vitals:
+class HeartbeatStats:
     def __init__(self, interval_s: float) -> None:
         from importlib import metadata
 
