@@ -16,7 +16,7 @@ lint: .venv/.developer
 	$(BIN)/mypy
 
 soak: .venv/.developer
-	$(BIN)/python -m platecam_bench.soak $(ARGS)
+	$(BIN)/platecam bench soak $(ARGS)
 
 bundle: .venv/.developer
 	$(BIN)/python -m deploy.bundle --arch arm64

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from platecam_bench.board.emulator import MissingTool
-from platecam_bench.rigs import program
+from platecam_bench.programs import MissingTool
 from platecam_bench.rigs.broker import Mosquitto
 from platecam_train.synth.clip import gate_clip
 
@@ -44,8 +43,6 @@ def real_data():
 
 @pytest.fixture
 def make_broker(tmp_path):
-    if not program("mosquitto"):
-        pytest.skip("mosquitto is not installed")
     return lambda more="": Mosquitto(tmp_path, more)
 
 
@@ -74,7 +71,7 @@ def site(tmp_path):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
+def pytest_runtest_setup():
     """A test that lacks a tool is skipped, except in CI."""
     try:
         return (yield)
@@ -82,6 +79,9 @@ def pytest_runtest_call():
         if os.environ.get("CI") == "true":
             raise
         pytest.skip(str(error))
+
+
+pytest_runtest_call = pytest_runtest_setup
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,10 @@ from platecam.commands._main import main
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Settings
 from platecam.engine.compiled.records import STAGES
-from platecam_bench import environments, scenes
+from platecam_bench import scenes
 from platecam_bench.inputs import Inputs
-from platecam_bench.peers import _scored
+from platecam_bench.speed import environments
+from platecam_bench.speed.peers import _scored
 from platecam_models import store
 from platecam_train.labels import Row
 
@@ -47,8 +48,8 @@ def test_scenes_are_scored_by_their_events(bench):
 
 def test_every_interface_is_set_beside_decoding_and_the_engine(bench, monkeypatch):
     for name in ("FULL_HD", "ULTRA_HD", "PHOTO"):
-        monkeypatch.setattr(f"platecam_bench.interfaces.{name}", (480, 320))
-    monkeypatch.setattr("platecam_bench.interfaces.TRIES", 1)
+        monkeypatch.setattr(f"platecam_bench.speed.interfaces.{name}", (480, 320))
+    monkeypatch.setattr("platecam_bench.speed.interfaces.TRIES", 1)
     rows = bench("start", "read", "run", "api", "eval", "events")
     assert {row["call"] for row in rows} == {
         *("read", "run", "run --allow", "run --allow --state", "eval", "JPEG", "outbox"),
@@ -61,7 +62,7 @@ def test_every_interface_is_set_beside_decoding_and_the_engine(bench, monkeypatc
 
 def test_sizes_are_compared_with_the_smallest(bench, monkeypatch):
     for name in ("FULL_HD", "ULTRA_HD", "PHOTO"):
-        monkeypatch.setattr(f"platecam_bench.frames.{name}", (704, 576))
+        monkeypatch.setattr(f"platecam_bench.speed.frames.{name}", (704, 576))
     rows = [row for row in bench("sizes") if "704x576" in row["input"]]
     assert len(rows) == 5 and all(row["pixels"] == 4 and row["right"] for row in rows)
 
@@ -95,7 +96,7 @@ def test_a_failed_install_says_why_and_is_not_taken_for_done(monkeypatch, tmp_pa
 
 
 def test_libsvm_gives_the_shipped_trees_classes(bench, monkeypatch):
-    monkeypatch.setattr("platecam_bench.peers.interpreter", lambda *_: Path(sys.executable))
+    monkeypatch.setattr("platecam_bench.speed.peers.interpreter", lambda *_: Path(sys.executable))
     ours, libsvm = bench("svm", effort=0.1)
     assert ours["same"] > 0.98 * ours["glyphs"] and libsvm["right"] > 0.85 * libsvm["glyphs"] > 100
 
@@ -109,7 +110,7 @@ def test_a_peer_is_scored_by_place_and_text():
 
 
 def test_each_training_run_is_scored_by_its_own_models_or_says_why_it_failed(bench, own, monkeypatch):
-    def train(command):
+    def train(*command):
         """Leaves models that read nothing, then the shipped ones, and then fails."""
         runs.append(out := command[command.index("--out") + 1])
         if len(runs) > 2:
@@ -121,6 +122,23 @@ def test_each_training_run_is_scored_by_its_own_models_or_says_why_it_failed(ben
             store.save(out, "calibration", calibration)
 
     runs = []
-    monkeypatch.setattr("platecam_bench.training.output_of", train)
+    monkeypatch.setattr("platecam_bench.speed.training.output_of", train)
     blind, good, failed, _ = bench("train", own[0], own[0])
     assert blind["percent_right"] < 10 and good["percent_right"] > 90 and failed["error"] == "training needs torch"
+
+
+def test_a_missing_library_or_program_is_named_with_its_remedy(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "uvloop", None)
+    monkeypatch.delitem(sys.modules, "platecam_bench.central.load", raising=False)
+    assert main(["bench", "central"]) == 1
+    assert "pip install 'platecam[central]'" in capsys.readouterr().err
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    assert main(["bench", "bare", "--effort", "0.01"]) == 1
+    assert "apt install clang" in capsys.readouterr().err
+
+
+def test_a_missed_target_is_a_failure(own, tmp_path, capsys):
+    """No car of the clip has this plate."""
+    (tmp_path / "labels.csv").write_text(f"file,text,first,last\n{own[1]},XY 987,0,80\n")
+    assert main(["bench", "--json", "openings", str(tmp_path)]) == 1
+    assert [json.loads(line)["met"] for line in capsys.readouterr().out.splitlines()] == [True, False]

@@ -1,7 +1,5 @@
 """The tool behind the cycle estimates."""
 
-import re
-
 import pytest
 
 from platecam.engine.build.targets import TARGETS
@@ -18,7 +16,7 @@ def test_the_a53_issues_two_independent_additions_a_cycle_and_dependent_ones_mor
 
 @pytest.mark.parametrize("name", ["cortex-a53", "cortex-a9"])
 def test_a_frame_with_a_car_costs_more_than_an_empty_one(name, car_frames, capsys):
-    estimate(TARGETS[name], Job(car_frames[:32]), 1)
-    report = capsys.readouterr().out
-    mean, worst, empty = map(float, re.search("million cycles(.*)", report)[1].split())
-    assert 0 < empty < mean < worst and "run_network" in report
+    rows = {row["figure"]: row for row in estimate(TARGETS[name], Job(car_frames[:32]), 1)}
+    cycles = rows["million cycles"]
+    assert 0 < cycles["no_plate"] < cycles["with_plate"] < cycles["worst"] and any("run_network" in row for row in rows)
+    assert "instructions" in capsys.readouterr().err

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from platecam.access.listfile import MAX_ENTRIES
-from platecam_bench.rigs.clips import write_y4m
+from platecam_bench.clips import write_y4m
 from platecam_bench.rigs.web import WebServer
 from rigs.workbooks import xlsx
 

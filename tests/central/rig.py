@@ -1,18 +1,16 @@
 """A node in a thread, clients for it, and cameras that speak the protocol by hand. All on loopback."""
 
 import json
-import os
 import ssl
 import threading
 import time
 
 import httpx
-import pytest
 
 from platecam.core import protocol
 from platecam.core.events import new_event
 from platecam.core.ids import new_id
-from platecam_bench.rigs import program, wait_for
+from platecam_bench.rigs import wait_for
 from platecam_central.audit import Actor
 from platecam_central.node import Options
 from platecam_central.server import Server
@@ -20,13 +18,6 @@ from platecam_central.server import Server
 PASSWORD = "correct horse"
 JPEG = b"\xff\xd8\xff\xe0 not much of a picture"
 NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading the system's takes longer than most tests
-
-
-def need(name, found=None):
-    """A user's machine may lack the program. CI may not."""
-    if path := found or program(name):
-        return str(path)
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
 
 
 def ok(answer):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from central.rig import need
+from platecam_bench.programs import tool
 from platecam_bench.rigs import free_port, listening, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "central"
@@ -19,7 +19,7 @@ DEPLOY = Path(__file__).parents[2] / "deploy" / "central"
 
 class Postgres:
     def __init__(self):
-        initdb = need("initdb", max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None))
+        initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or tool("initdb")
         self._bin, self._numbers, self._port = Path(initdb).parent, itertools.count(), free_port()
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self._folder = tempfile.mkdtemp(prefix="platecam-postgres-")
@@ -52,7 +52,7 @@ class Postgres:
 
 
 def make_certificates(folder):
-    need("openssl")
+    tool("openssl")
     subprocess.run([DEPLOY / "make-certificates.sh", folder, "localhost", "127.0.0.1"], check=True, capture_output=True)
     return folder
 
@@ -61,7 +61,7 @@ class FleetBroker:
     """deploy/central/mosquitto.conf, with only its paths and its port changed."""
 
     def __init__(self, folder, certificates):
-        self._program, self.port, self.passwords = need("mosquitto"), free_port(), folder / "passwords"
+        self._program, self.port, self.passwords = tool("mosquitto"), free_port(), folder / "passwords"
         self.url, self.node_url = (
             f"mqtts://127.0.0.1:{self.port}",
             f"mqtts://platecam.central:s3cret@127.0.0.1:{self.port}",

@@ -15,7 +15,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-from central.rig import PASSWORD, client_for, live_messages, log_in, need, ok
+from central.rig import PASSWORD, client_for, live_messages, log_in, ok
 from platecam.commands._main import main
 from platecam.core.errors import PlatecamError
 from platecam_bench.central.process import NodeProcess
@@ -119,10 +119,9 @@ def test_two_nodes_cannot_share_a_postgresql_database(tmp_path, postgres):
 def test_a_kill_under_load_loses_and_doubles_nothing(database_url, tmp_path):
     """Over HTTP into SQLite, and through a broker into PostgreSQL."""
     options = ["--cameras=10", "--rate=60", "--visits=500", "--seconds=0.5", "--picture-px=352"]
-    command = [sys.executable, "-m", "platecam_bench.central", *options]
+    command = [sys.executable, "-m", "platecam", "bench", "central", "--json", *options]
     with ExitStack() as stack:
         if database_url:
-            need("mosquitto")
             command += [f"--database={database_url}", f"--mqtt={stack.enter_context(Mosquitto(tmp_path)).url}"]
         figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert (figures["lost"], figures["doubled"]) == (0, 0)

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from central.rig import PASSWORD, Site, need, ok
+from central.rig import PASSWORD, Site, ok
 from platecam.core import protocol
 from platecam_bench.central.cameras import rendered_pictures
+from platecam_bench.programs import tool
 from platecam_bench.rigs import wait_for
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -21,7 +22,7 @@ SCENE, CROP = rendered_pictures(352)
 
 @pytest.fixture(scope="module")
 def browser():
-    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=need("chromium")) as browser:
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=tool("chromium")) as browser:
         yield browser
 
 

@@ -13,8 +13,8 @@ import pytest
 from platecam.commands._main import main
 from platecam.core.errors import PlatecamError
 from platecam.sources.clip import clip_frames
+from platecam_bench.clips import write_clip, write_y4m
 from platecam_bench.rigs import free_port, wait_for
-from platecam_bench.rigs.clips import write_clip, write_y4m
 from platecam_bench.rigs.lane import anna, car, drive, noisy, scene
 from platecam_bench.rigs.web import MjpegCamera, Receiver
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from deploy import bundle
-from platecam_bench.board.emulator import MissingTool
-from platecam_bench.rigs import program, wait_for
+from platecam_bench.clips import write_clip
+from platecam_bench.programs import MissingTool, tool
+from platecam_bench.rigs import wait_for
 from platecam_bench.rigs.broker import Mosquitto
-from platecam_bench.rigs.clips import write_clip
 from platecam_bench.rigs.rtsp import RtspCamera
 from platecam_train.synth.clip import gate_clip
 
@@ -20,8 +20,8 @@ def test_the_whole_firmware_opens_the_gate_on_arm64(systemd, tmp_path):
     python = os.environ.get("PLATECAM_ARM64_PYTHON")
     if not python or os.geteuid():
         raise MissingTool("needs root, and in PLATECAM_ARM64_PYTHON the python3 that arm64-python.sh makes")
-    if missing := [name for name in ("mosquitto", "mediamtx", "ffmpeg") if not program(name)]:
-        raise MissingTool(f"{missing[0]} is not installed")
+    for name in ("mosquitto", "mediamtx", "ffmpeg"):
+        tool(name)
     version = subprocess.check_output([python, "-V"], text=True).split()[1].rpartition(".")[0]
     assert bundle.main(["--arch=arm64", f"--python={version}", "--level=0", f"--out={tmp_path}"]) == 0
     subprocess.run(systemd.admin(*tmp_path.glob("*.pyz"), python=python), check=True)

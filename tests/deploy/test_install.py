@@ -12,7 +12,7 @@ import pytest
 
 from deploy import bundle
 from deploy.installer.release import python_version
-from platecam_bench.board.emulator import MissingTool, tool
+from platecam_bench.programs import MissingTool, tool
 from platecam_bench.rigs import free_port, wait_for
 
 # What each kind of release adds to the end of platecam/camera/service.py.

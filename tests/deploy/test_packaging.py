@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from platecam.engine.library import library
-from platecam_bench.board.emulator import output_of, tool
+from platecam_bench.programs import output_of, tool
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -18,7 +18,8 @@ from platecam.net.errors import LinkError
 from platecam.report.links import delivery
 from platecam.report.links.mqtt import MqttLink
 from platecam.report.links.webhook import WebhookLink
-from platecam_bench.rigs import free_port, listening, program, wait_for
+from platecam_bench.programs import tool
+from platecam_bench.rigs import free_port, listening, wait_for
 from platecam_bench.rigs.web import Receiver
 from rigs.scripted import Car, live
 
@@ -118,7 +119,7 @@ def authority(tmp_path):
 def test_mqtt_over_tls_verifies_the_broker_and_a_denied_message_is_not_acknowledged(make_broker, authority, tmp_path):
     port = free_port()
     (tmp_path / "passwords").touch(0o600)
-    subprocess.run([program("mosquitto_passwd"), "-b", tmp_path / "passwords", "north", "p@ss"], check=True)
+    subprocess.run([tool("mosquitto_passwd"), "-b", tmp_path / "passwords", "north", "p@ss"], check=True)
     (tmp_path / "rules").write_text("pattern readwrite platecam/%u/#\n")
     more = f"listener {port} 127.0.0.1\ncertfile {tmp_path}/server.pem\nkeyfile {tmp_path}/server.pem\n"
     with make_broker(more + f"password_file {tmp_path}/passwords\nacl_file {tmp_path}/rules"):

@@ -13,10 +13,11 @@ from platecam.core.results import Settings
 from platecam.report import jpeg
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
-from platecam_bench.rigs import program
-from platecam_bench.rigs.clips import write_clip, write_mistitled_clip, write_y4m
+from platecam_bench.clips import write_clip, write_y4m
+from platecam_bench.programs import tool
 from platecam_bench.rigs.lane import anna, scene
 from platecam_bench.rigs.web import number_of, numbered
+from rigs.clips import write_mistitled_clip
 
 PICTURE = numbered(0x1234)
 FRAMES = [numbered(n) for n in range(1, 31)]
@@ -153,13 +154,12 @@ def test_the_size_may_change_in_mid_stream(tmp_path):
     assert [len(frame.luma) for frame in clip_frames(tmp_path / "both.h264")] == [288] * 3 + [576] * 3
 
 
-@pytest.mark.skipif(not program("ffmpeg"), reason="ffmpeg is not installed")
 @pytest.mark.parametrize("name", ["a.y4m", "a.mp4", "a.mkv", "a.avi"])
 def test_a_truncated_clip_gives_its_frames_and_then_an_error(tmp_path, name):
     path = tmp_path / name
     source = ["-f", "lavfi", "-i", "testsrc2=352x288:d=4", "-pix_fmt", "yuv420p", "-movflags", "faststart"]
     subprocess.run(
-        [program("ffmpeg"), "-v", "error", *source, *(["-c", "mpeg4"] if "y4m" not in name else []), path], check=True
+        [tool("ffmpeg"), "-v", "error", *source, *(["-c", "mpeg4"] if "y4m" not in name else []), path], check=True
     )
     assert len(list(clip_frames(path))) == 100
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])

@@ -12,10 +12,11 @@ from platecam.core.health import Health
 from platecam.sources import live
 from platecam.sources.grabber import CaptureClock
 from platecam.sources.live import LiveSource
-from platecam_bench.rigs import program, wait_for
-from platecam_bench.rigs.clips import write_clip, write_mistitled_clip
+from platecam_bench.clips import write_clip
+from platecam_bench.rigs import wait_for
 from platecam_bench.rigs.rtsp import PASSWORD, RtspCamera
 from platecam_bench.rigs.web import MjpegCamera, Receiver, number_of, numbered
+from rigs.clips import write_mistitled_clip
 
 
 class Watched(LiveSource):
@@ -49,8 +50,6 @@ def camera():
 
 @pytest.fixture
 def rtsp(tmp_path):
-    if not (program("mediamtx") and program("ffmpeg")):
-        pytest.skip("mediamtx or ffmpeg is not installed")
     with RtspCamera(tmp_path, write_clip(tmp_path / "lane.mp4", [numbered(n) for n in range(1500)])) as camera:
         yield camera
 

@@ -6,7 +6,7 @@ from base64 import b64decode
 
 import pytest
 
-from platecam_bench.rigs.clips import write_clip
+from platecam_bench.clips import write_clip
 from platecam_bench.rigs.web import MjpegCamera, Receiver
 from platecam_train.synth.clip import gate_clip
 from stored.rig import json_lines, running, set_urls, sha256

@@ -7,7 +7,7 @@ import pytest
 pytest.importorskip("fastapi", reason="the `central` extra is not installed")
 
 from central.rig import client_for, log_in, ok  # noqa: E402
-from platecam_bench.rigs.clips import write_clip  # noqa: E402
+from platecam_bench.clips import write_clip  # noqa: E402
 from platecam_bench.rigs.web import Receiver  # noqa: E402
 from platecam_train.synth.clip import gate_clip  # noqa: E402
 from stored.rig import PLATECAM, json_lines, running, set_urls, sha256  # noqa: E402

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from platecam_bench.rigs import program
+from platecam_bench.programs import tool
 from platecam_train.synth.clip import gate_clip
 from stored.rig import json_lines
 
@@ -15,9 +15,9 @@ RELEASE = "8d22a4b"
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    git = "git", "-C", Path(__file__).parent
-    if not program("git") or subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
-        pytest.skip(f"needs git, and a clone whose history reaches {RELEASE}")
+    git = tool("git"), "-C", Path(__file__).parent
+    if subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
+        pytest.skip(f"needs a clone whose history reaches {RELEASE}")
     folder = tmp_path_factory.mktemp("models")
     for name in ("detector.npz", "svm.npz", "calibration.npz", "networks.npz"):
         data = subprocess.check_output([*git, "show", f"{RELEASE}:models/platecam_models/trained/{name}"])

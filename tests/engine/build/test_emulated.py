@@ -5,7 +5,8 @@ import pytest
 
 from platecam.engine.build.targets import TARGETS
 from platecam.engine.library import library
-from platecam_bench.board.emulator import QEMU, Job, output_of, run_emulated, run_here, tool
+from platecam_bench.board.emulator import QEMU, Job, run_emulated, run_here
+from platecam_bench.programs import output_of, tool
 from platecam_models.formats import ALPHABET
 
 IN_VIEW = 26  # a frame that shows the whole plate

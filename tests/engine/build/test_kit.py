@@ -16,7 +16,8 @@ from platecam.engine.build.kit import shared_library
 from platecam.engine.build.targets import TARGETS, host_targets
 from platecam.engine.compiled import records
 from platecam.engine.library import library
-from platecam_bench.board.emulator import Job, MissingTool, output_of, tool
+from platecam_bench.board.emulator import Job
+from platecam_bench.programs import MissingTool, output_of, tool
 from platecam_models import layout
 
 EXAMPLE = Path(__file__).parents[3] / "deploy/example.c"

@@ -10,7 +10,8 @@ from elftools.elf.elffile import ELFFile
 from platecam.engine.build.cache import stamped
 from platecam.engine.build.kit import object_file
 from platecam.engine.build.targets import TARGETS
-from platecam_bench.board.emulator import Instruction, disassemble, output_of, tool
+from platecam_bench.board.emulator import Instruction, disassemble
+from platecam_bench.programs import output_of, tool
 
 INTEGER_HELPERS = r"__aeabi_u?[il]div(mod)?|__hexagon_u?(div|mod)[sd]i3"
 # Moves and shuffles through vector registers compute nothing, whatever their names say.

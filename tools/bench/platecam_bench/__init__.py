@@ -1,1 +1,1 @@
-"""`platecam bench`: each suite is a function that yields the rows of one table."""
+"""`platecam bench`: each suite is a function that takes `Inputs` and yields the rows of one table."""

@@ -1,24 +1,23 @@
 """The files that the suites work on: the user's own, or else rendered ones in a temporary folder."""
 
 import csv
-from collections.abc import Iterator
+import tempfile
+from argparse import Namespace
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-import av
 import cv2
-import numpy as np
 
 from platecam.camera.stills import is_picture, picture_files
 from platecam.core.errors import PlatecamError
 from platecam.core.frame import U8
 from platecam.core.results import Settings
 from platecam_bench import scenes
+from platecam_bench.clips import repeated, write_looped_h264, write_y4m
 from platecam_bench.scenes import Scene, Size
 
 _DIFFERENT_PIXELS = 10**7  # pictures beyond this, or beyond the first, repeat earlier ones
-_BITS_PER_PIXEL = 0.1  # 5 Mbit/s at 1080p, as cameras are set
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +34,10 @@ class Inputs:
     settings: Settings
     effort: float = 1.0  # scales every count of frames and pictures
     own: list[Source] = field(default_factory=list)
-    install: list[str] = field(default_factory=list)  # the peers that may be fetched
+    options: Namespace = field(default_factory=Namespace)  # the command's, for those that only some suites take
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.effort))
@@ -69,8 +71,10 @@ class Inputs:
     def video(self, scene: Scene, size: Size, frames: int, raw: bool = False) -> Source:
         """The scene, played again and again for at least that many frames: H.264 as a camera sends it, or raw."""
         path = self.folder / f"{scene.name}-{size[0]}-{frames}.{'y4m' if raw else 'mp4'}"
-        if not path.exists():
-            (_write_raw if raw else _write_h264)(path, scene, size, frames)
+        if raw and not path.exists():
+            write_y4m(path, repeated(list(scene.frames()), frames))
+        elif not path.exists():
+            write_looped_h264(path, scene.frames(), size, frames)
         return Source(f"{scene.name}, {size[0]}x{size[1]}, {'raw' if raw else 'H.264'}", path)
 
     def gate_video(self, size: Size, frames: int, raw: bool = False) -> Source:
@@ -102,31 +106,3 @@ def tinted(luma: U8) -> U8:
 def _write_labels(folder: Path, rows: list[tuple[object, ...]]) -> None:
     with (folder / "labels.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("file", "text", "x", "y", "w", "h"), *rows])
-
-
-def _write_raw(path: Path, scene: Scene, size: Size, frames: int) -> None:
-    pictures = [b"FRAME\n" + luma.tobytes() for luma in scene.frames()]
-    with path.open("wb") as file:
-        file.write(b"YUV4MPEG2 W%d H%d F25:1 Ip A1:1 Cmono\n" % size)
-        file.writelines(pictures * -(-frames // len(pictures)))
-
-
-def _write_h264(path: Path, scene: Scene, size: Size, frames: int) -> None:
-    """Encodes the scene once, and repeats its packets."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 25, {"preset": "superfast", "tune": "zerolatency", "g": "50"})
-        encoder = stream.codec_context
-        encoder.width, encoder.height = size
-        encoder.bit_rate = round(25 * size[0] * size[1] * _BITS_PER_PIXEL)
-        encoder.thread_count = 1  # or the number of slices, and the time to decode them, depends on the machine
-        packets = [(bytes(p), p.is_keyframe) for picture in _planes(scene) for p in stream.encode(picture)]
-        for number, (data, keyframe) in enumerate(packets * -(-frames // len(packets))):
-            packet = av.Packet(data)
-            packet.stream, packet.time_base, packet.is_keyframe = stream, encoder.time_base, keyframe
-            packet.pts = packet.dts = number
-            container.mux(packet)
-
-
-def _planes(scene: Scene) -> Iterator[av.VideoFrame]:
-    for luma in scene.frames():
-        yield av.VideoFrame.from_ndarray(np.vstack([luma, np.full_like(luma[::2], 128)]), "yuv420p")

@@ -1,8 +1,9 @@
 """The stopwatches."""
 
+import math
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,9 +12,10 @@ import numpy as np
 from platecam.core.results import Settings
 from platecam.engine.compiled.records import STILL
 from platecam.engine.wrapper import Engine
+from platecam_bench.table import Row
 
 E = TypeVar("E", bound=Engine)
-Row = dict[str, Any]  # of a suite's table. None is an empty cell
+
 
 clock_ns = time.thread_time_ns  # stands still while another process has the core
 
@@ -67,3 +69,11 @@ def _cpu_s() -> float:
 def spread(ns: Any) -> Row:
     """The mean, and the slowest in a thousand, or of all if there are fewer."""
     return {"mean_ms": float(np.mean(ns)) / 1e6, "p999_ms": float(np.percentile(ns, 99.9, method="higher")) / 1e6}
+
+
+def percentiles_ms(seconds: Iterable[float]) -> Row:
+    """What never happened is infinitely late, and counted apart."""
+    every = sorted(seconds)
+    ms = [round(1000 * value, 2) for value in every if value < math.inf]
+    figures = {"median": ms[len(ms) // 2], "p99": ms[len(ms) * 99 // 100], "max": ms[-1]} if ms else {}
+    return {**figures, "of": len(every), "never": len(every) - len(ms)}

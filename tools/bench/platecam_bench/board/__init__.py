@@ -1,1 +1,1 @@
-"""Runs built engines under QEMU, and measures the figures in docs/porting.md. Start from the repository's root."""
+"""The suites that measure the built engine, here and under QEMU."""

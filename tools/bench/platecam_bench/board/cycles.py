@@ -1,16 +1,17 @@
 """Estimates an ARM core's time per frame: QEMU counts each block's runs, and llvm-mca prices each block."""
 
-import argparse
 import re
+import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from platecam.core.results import READERS
+from platecam.core.errors import PlatecamError
 from platecam.engine.build.targets import TARGETS, Target
-from platecam_bench.board.clips import add_clip_options, chosen_frames
+from platecam_bench.board.clips import clips
 from platecam_bench.board.emulator import (
     HERE,
     QEMU,
@@ -22,10 +23,23 @@ from platecam_bench.board.emulator import (
     run_emulated,
     tool,
 )
+from platecam_bench.inputs import Inputs
+from platecam_bench.table import Row
 
 CLOCKS_MHZ = {"cortex-a53": 1200, "cortex-a9": 1000, "cortex-a76": 2400}
 _REPEATS = 16
 _PLUGIN_VERSIONS = {7: 1, 8: 1, 9: 2}  # by QEMU's major version; later ones take 4
+
+
+def cycles(inputs: Inputs) -> Iterator[Row]:
+    """An ARM core's estimated work a frame, and its costliest functions. `with plate` is a mean, as is `no plate`."""
+    targets = inputs.options.target or ["cortex-a53"]
+    if set(targets) - set(CLOCKS_MHZ):
+        raise PlatecamError(f"--target must be one of {', '.join(CLOCKS_MHZ)}")
+    for name, frames in clips(inputs):
+        for target in targets:
+            for row in estimate(TARGETS[target], Job(frames, inputs.settings.reader), inputs.options.blocks):
+                yield {"target": target, "mhz": CLOCKS_MHZ[target], "input": name} | row
 
 
 def _count_blocks(target: Target, program: Path, job: Job, step_address: int) -> tuple[np.ndarray, np.ndarray]:
@@ -68,12 +82,12 @@ def price(target: Target, blocks: list[list[Instruction]], repeats: int) -> np.n
     options = f"-mtriple={target.triple}", f"-mcpu={target.cpu}", f"-mattr={target.features}"
     views = f"-iterations={repeats}", "-instruction-info=0", "-resource-pressure=0"
     report = output_of(tool("llvm-mca"), *options, *views, stdin="\n".join(lines).encode() + b"\n")
-    cycles = np.array(re.findall(rb"Total Cycles: +(\d+)", report), int)
-    assert len(cycles) == len(blocks)
-    return cycles / repeats
+    totals = np.array(re.findall(rb"Total Cycles: +(\d+)", report), int)
+    assert len(totals) == len(blocks)
+    return totals / repeats
 
 
-def estimate(target: Target, job: Job, listed: int) -> None:
+def estimate(target: Target, job: Job, listed: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         program = link_driver(target, Path(folder))
         code = disassemble(target, program)
@@ -85,10 +99,11 @@ def estimate(target: Target, job: Job, listed: int) -> None:
     runs = np.zeros((len(job.frames), len(blocks)))
     np.add.at(runs, (rows[:, 0], which.ravel()), rows[:, 3])
     busy, mhz = runs[plates > 0], CLOCKS_MHZ[target.name]
+    if not len(busy):
+        raise PlatecamError(f"the first {len(runs)} frames show no plate")
     overlapped, drained = price(target, blocks, _REPEATS), price(target, blocks, 1)
 
-    print(f"{target.name} at {mhz} MHz, {job.reader} reader; a plate is followed in {len(busy)} of {len(runs)} frames")
-    print(f"{'':34}{'mean':>8}{'worst':>8}{'no plate':>10}")
+    yield {"figure": "frames", "with_plate": len(busy), "no_plate": len(runs) - len(busy)}
     for name, cost in (
         ("million instructions", spans[:, 1] / 1e6),
         ("million cycles", overlapped / 1e6),
@@ -96,28 +111,12 @@ def estimate(target: Target, job: Job, listed: int) -> None:
         ("ms, pipeline drained at each block", drained / mhz / 1e3),
     ):
         idle = (runs[plates == 0] @ cost).sum() / max(1, len(runs) - len(busy))
-        print(f"{name:34}{(busy @ cost).mean():8.2f}{(runs @ cost).max():8.2f}{idle:10.2f}")
+        yield {"figure": name, "with_plate": (busy @ cost).mean(), "no_plate": idle, "worst": (runs @ cost).max()}
     shares = busy.sum(axis=0) * overlapped / (busy @ overlapped).sum()
     by_function: Counter[str] = Counter()
     for block, share in zip(blocks, shares, strict=True):
         by_function[block[0].function] += share
-    print(", ".join(f"{name} {share:.1%}" for name, share in by_function.most_common(16)))
+    yield from ({"figure": name, "percent": 100 * share} for name, share in by_function.most_common(16))
     for i in np.argsort(-shares)[:listed]:
-        print(f"\n{blocks[i][0].function}: {shares[i]:.1%}, {len(blocks[i])} instructions, {overlapped[i]:.0f} cycles")
-        print("\n".join(f"    {_for_assembler(each.text)}" for each in blocks[i]))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="+", choices=CLOCKS_MHZ)
-    parser.add_argument("--reader", choices=READERS, default="fused")
-    parser.add_argument("--blocks", type=int, default=0, help="list the code of this many of the costliest blocks")
-    add_clip_options(parser)
-    args = parser.parse_args()
-    job = Job(chosen_frames(args), args.reader)
-    for name in args.targets:
-        estimate(TARGETS[name], job, args.blocks)
-
-
-if __name__ == "__main__":
-    main()
+        title = f"\n{blocks[i][0].function}: {shares[i]:.1%}, {len(blocks[i])} instructions, {overlapped[i]:.0f} cycles"
+        print(title, *(_for_assembler(each.text) for each in blocks[i]), sep="\n    ", file=sys.stderr)

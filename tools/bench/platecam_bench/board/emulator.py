@@ -1,8 +1,6 @@
 """Links a target's objects with the test driver, and runs frames through them under qemu-user."""
 
 import re
-import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +13,7 @@ from platecam.engine.build.targets import Target
 from platecam.engine.compiled import records
 from platecam.engine.library import Library
 from platecam.engine.models import load_models, load_networks
+from platecam_bench.programs import output_of, tool
 from platecam_models import layout, store
 
 HERE = Path(__file__).parent
@@ -30,10 +29,6 @@ QEMU = {
 _C_OPTIONS = {"x86_64": ["-mstackrealign"], "thumbv7em": ["-mfloat-abi=soft"], "hexagon": ["-G0"]}
 FRAME_MS = 40
 ANSWER = np.dtype([("count", "i4"), ("output", records.OUTPUT)])
-
-
-class MissingTool(Exception):
-    pass
 
 
 class Job(NamedTuple):
@@ -63,20 +58,6 @@ class Instruction(NamedTuple):
     address: int
     function: str
     text: str
-
-
-def tool(name: str) -> str:
-    """The newest of Debian's versioned LLVM tools, or the plain name."""
-    if found := next(filter(None, map(shutil.which, [*(f"{name}-{n}" for n in range(30, 13, -1)), name])), None):
-        return found
-    raise MissingTool(f"{name} is not installed")
-
-
-def output_of(*command: str | Path, stdin: bytes = b"") -> bytes:
-    done = subprocess.run(command, input=stdin, capture_output=True)
-    if done.returncode:
-        raise RuntimeError(f"{command[0]} ended with status {done.returncode}: {done.stderr.decode()[:2000]}")
-    return done.stdout
 
 
 def link_driver(target: Target, folder: Path) -> Path:

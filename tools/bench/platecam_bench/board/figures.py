@@ -1,95 +1,84 @@
-"""Measures start-up, memory, the bare engine's size, and the built library against the JIT."""
+"""The suites that measure start-up and memory, the bare engine's size, and the built library against the JIT."""
 
-import argparse
-import json
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from platecam.core.errors import PlatecamError
 from platecam.engine.build.targets import TARGETS
 from platecam.engine.library import jit_library, library
-from platecam_bench.board.clips import HEIGHT, WIDTH, add_clip_options, chosen_frames
-from platecam_bench.board.emulator import QEMU, Job, link_driver, output_of, run_emulated, run_here, tool
+from platecam_bench.board.clips import clips
+from platecam_bench.board.emulator import QEMU, Job, link_driver, run_emulated, run_here
+from platecam_bench.clips import write_clip
+from platecam_bench.inputs import Inputs
+from platecam_bench.programs import PLATECAM, output_of, tool
+from platecam_bench.table import Row
+from platecam_bench.timing import cost
 
-PLATECAM = Path(sys.executable).with_name("platecam")
 # The kernel's own peak figure would include this process's memory from before the exec.
-_WITH_PEAK = "import sys, platecam.commands._main as m; m.main(); sys.stderr.write(open('/proc/self/status').read())"
+_WITH_PEAK = "from platecam.commands._main import main; main(); print(open('/proc/self/status').read())"
 
 
-def _first_line_s(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    with subprocess.Popen([PLATECAM, *arguments], stdout=subprocess.PIPE) as process:
+def memory(inputs: Inputs) -> Iterator[Row]:
+    """A whole process: the time to its first result (median of 11), and its peak memory."""
+    for name, frames in clips(inputs):
+        with_plate = np.flatnonzero(run_here(library(), Job(frames, stills=len(frames))).answers["count"])
+        if len(with_plate) < 4:
+            raise PlatecamError(f"{name}: its first {len(frames)} frames show no plate")
+        cv2.imwrite(str(picture := inputs.folder / "car.jpg"), frames[with_plate[3]])
+        clip = write_clip(inputs.folder / "lane.mp4", frames, options={"preset": "medium", "crf": "23"})
+        for call, path in (("read", picture), ("run", clip)):
+            first_s = statistics.median(_first_line_s(call, path) for _ in range(11))
+            status = output_of(sys.executable, "-c", _WITH_PEAK, call, path)
+            peak_mib = int(status.partition(b"VmHWM:")[2].split()[0]) / 1024
+            yield {"call": call, "input": name, "first_result_s": first_s, "peak_mib": peak_mib}
+
+
+def _first_line_s(call: str, path: Path) -> float:
+    with_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    began = time.perf_counter()
+    with subprocess.Popen([*PLATECAM, call, "--json", str(path)], stdout=subprocess.PIPE, env=with_bytecode) as process:
         assert process.stdout
-        line, took = json.loads(process.stdout.readline()), time.perf_counter() - start
+        line, took = process.stdout.readline(), time.perf_counter() - began
         process.communicate()
-    assert line.get("text") or line["plates"], line
+    if b'"text"' not in line:
+        raise PlatecamError(f"the first result of `{call}` has no plate")
     return took
 
 
-def start_and_memory(frames: list[np.ndarray], folder: Path) -> None:
-    counts = run_here(library(), Job(frames, stills=len(frames))).answers["count"]
-    cv2.imwrite(str(picture := folder / "car.jpg"), frames[int(np.flatnonzero(counts)[3])])
-    encode = "-f", "rawvideo", "-pix_fmt", "gray", "-s", f"{WIDTH}x{HEIGHT}", "-i", "-", "-pix_fmt", "yuv420p"
-    output_of(tool("ffmpeg"), *encode, clip := folder / "lane.mp4", stdin=np.array(frames).tobytes())
-    for verb, path in (("read", picture), ("run", clip)):
-        times = [_first_line_s(verb, "--json", path) for _ in range(11)]
-        status = subprocess.run([sys.executable, "-c", _WITH_PEAK, verb, path], capture_output=True, text=True).stderr
-        peak_mib = int(status.partition("VmHWM:")[2].split()[0]) / 1024
-        print(f"{verb} {path.name}: first result after {statistics.median(times):.3f} s, peak {peak_mib:.1f} MiB")
+def bare(inputs: Inputs) -> Iterator[Row]:
+    """All that the engine takes on each target, with no operating system. The stack is the deepest seen under QEMU."""
+    for name, frames in clips(inputs):
+        for target in QEMU:
+            program = link_driver(TARGETS[target], folder := inputs.new_folder())
+            run = run_emulated(TARGETS[target], program, Job(frames[:120], stills=20))
+            objects = folder / f"platecam-{target}.o", folder / f"platecam-models-{target}.o"
+            code, models = (int(output_of(tool("llvm-size"), path).splitlines()[1].split()[3]) for path in objects)
+            arena = len(run.arena) + run.answers.itemsize
+            parts = {"code": code, "models": models, "arena": arena, "stack": run.stack_bytes}
+            sizes = {f"{part}_kib": round(size / 1024) for part, size in parts.items()}
+            yield {"target": target, "input": name, **sizes, "all_mib": sum(parts.values()) / 2**20}
 
 
-def bare_sizes(frames: list[np.ndarray], folder: Path) -> None:
-    for name in QEMU:
-        run = run_emulated(TARGETS[name], link_driver(TARGETS[name], folder), Job(frames[:120], stills=20))
-        objects = folder / f"platecam-{name}.o", folder / f"platecam-models-{name}.o"
-        code, models = (int(output_of(tool("llvm-size"), path).splitlines()[1].split()[3]) for path in objects)
-        parts = {
-            "code": code,
-            "models": models,
-            "arena": len(run.arena) + run.answers.itemsize,
-            "stack": run.stack_bytes,
-        }
-        listed = ", ".join(f"{part} {size / 1024:.0f}" for part, size in parts.items())
-        print(f"{name}: {listed} KiB; {sum(parts.values()) / 2**20:.2f} MiB")
+def jit(inputs: Inputs) -> Iterator[Row]:
+    """A frame in the built library and under the JIT, in turns, best of nine. `met`: both gave the same bytes."""
+    import numba  # noqa: F401  (so that its absence is named)
 
-
-def against_jit(frames: list[np.ndarray], folder: Path) -> None:
-    """In turns, and the best of nine, so that both meet the same machine."""
-    # Numba's cache is filled elsewhere, since this process has changed LLVM's options.
-    compile_jit = "from platecam.engine.library import jit_library; jit_library()"
-    output_of(sys.executable, "-c", compile_jit)
+    # Numba's cache is filled elsewhere, since this process may have changed LLVM's options.
+    output_of(sys.executable, "-c", "from platecam.engine.library import jit_library; jit_library()")
     engines = library(), jit_library()
-    for job in (Job(frames), Job(frames, "svm"), Job(frames, stills=len(frames))):
-        assert run_here(engines[0], job).answers.tobytes() == run_here(engines[1], job).answers.tobytes()
-        times: tuple[list[float], ...] = [], []
-        for _ in range(9):
-            for entries, own in zip(engines, times, strict=True):
-                start = time.thread_time()
-                run_here(entries, job)
-                own.append((time.thread_time() - start) / len(frames) * 1e6)
-        kind = "stills" if job.stills else "video"
-        print(f"{job.reader} reader, {kind}: built {min(times[0]):.1f} us a frame, JIT {min(times[1]):.1f}; same bytes")
-
-
-def main() -> None:
-    measures = {"start": start_and_memory, "size": bare_sizes, "jit": against_jit}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=measures)
-    add_clip_options(parser)
-    args = parser.parse_args()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    frames = chosen_frames(args)
-    for name in [args.only] if args.only else measures:
-        with tempfile.TemporaryDirectory() as folder:
-            measures[name](frames, Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+    for name, frames in clips(inputs):
+        for job in (Job(frames), Job(frames, "svm"), Job(frames, stills=len(frames))):
+            runs = [partial(run_here, entries, job) for entries in engines]
+            same = len({run().answers.tobytes() for run in runs}) == 1
+            built_us, jit_us = np.min([[cost(run).cpu_ms for run in runs] for _ in range(9)], 0) * 1e3 / len(frames)
+            kind = {"input": name, "as": "stills" if job.stills else "video", "reader": job.reader}
+            yield kind | {"built_us": built_us, "jit_us": jit_us, "met": same}

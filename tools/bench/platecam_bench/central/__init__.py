@@ -1,1 +1,1 @@
-"""The load benchmark: `python -m platecam_bench.central`."""
+"""The suite that loads a central node."""

@@ -8,6 +8,9 @@ from functools import partial
 from itertools import islice
 from random import Random
 
+import cv2
+import numpy as np
+
 from platecam.core import protocol
 from platecam.core.events import new_event, timestamp
 from platecam.core.ids import new_id
@@ -15,6 +18,7 @@ from platecam.core.protocol import Downlink, Heartbeat, Record, SetLists, Status
 from platecam.report.links.central import ACK_S, POLL_RETRY_S, CentralLink
 from platecam_bench.central.history import random_plate
 from platecam_bench.central.links import LOST, HttpLink, MqttLink
+from platecam_train.synth import clip
 
 HEARTBEAT_S = 10.0
 DECISION_S = 0.2  # after the reading
@@ -121,15 +125,9 @@ class Camera:
 
 def rendered_pictures(width: int) -> tuple[bytes, bytes]:
     """A scene of that width, and its plate."""
-    import cv2
-    import numpy as np
-
-    from platecam_train.synth import clip
-
     scene = clip.place_car(clip.draw_lane(), clip.draw_car("W 1518 B", Random(0)), 176, 200, 0.42)
     scale = width / scene.shape[1]
     scene = clip.expose(cv2.resize(scene, None, fx=scale, fy=scale), np.random.default_rng(0))
     plate = scene[int(180 * scale) : int(220 * scale), int(116 * scale) : int(236 * scale)]
-    return cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes(), cv2.imencode(".jpg", plate)[
-        1
-    ].tobytes()
+    scene_jpeg = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+    return scene_jpeg.tobytes(), cv2.imencode(".jpg", plate)[1].tobytes()

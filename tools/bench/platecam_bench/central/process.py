@@ -2,15 +2,15 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from platecam.core.errors import PlatecamError
+from platecam_bench.programs import PLATECAM
 
 
 class NodeProcess:
     def __init__(self, state: Path, *options: str) -> None:
-        self._command = [sys.executable, "-m", "platecam", "central", "--state", str(state), *options]
+        self._command = [*PLATECAM, "central", "--state", str(state), *options]
         self.url = ""
         self.start()
 
@@ -27,9 +27,3 @@ class NodeProcess:
     def kill(self) -> None:
         self.process.kill()
         self.process.communicate()
-
-    def usage(self) -> tuple[float, float]:
-        """Processor seconds so far, and resident MiB. Linux only."""
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        seconds = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-        return seconds, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20

@@ -1,6 +1,5 @@
 """Two ways of noting when each plate was first shown: on the API's live stream, and on the page in a browser."""
 
-import shutil
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,7 +7,7 @@ from contextlib import asynccontextmanager
 import httpx
 import msgspec
 
-from platecam.core.errors import PlatecamError
+from platecam_bench.programs import tool
 
 # A row counts as shown once the frame that holds it has been drawn, which is just after its animation callback.
 _OBSERVER = """
@@ -34,8 +33,7 @@ async def watch_page(url: str, name: str, password: str, shown: dict[str, float]
     """`shown` is filled on leaving."""
     from playwright.async_api import async_playwright
 
-    if not (chromium := shutil.which("chromium")):
-        raise PlatecamError("--browser needs chromium")
+    chromium = tool("chromium")
     async with async_playwright() as playwright, await playwright.chromium.launch(executable_path=chromium) as browser:
         page = await browser.new_page()
         await page.request.post(f"{url}/api/v1/session", data={"name": name, "password": password})

@@ -1,15 +1,17 @@
 """A real RTSP server (mediamtx), and FFmpeg publishing a clip to it for ever."""
 
 import subprocess
+from pathlib import Path
 
-from platecam_bench.rigs import free_port, listening, program, wait_for
+from platecam_bench.programs import tool
+from platecam_bench.rigs import Server, free_port, listening, wait_for
 
 PASSWORD = "cam-pass"
 
 
-class RtspCamera:
-    def __init__(self, folder, clip):
-        self.port, self._clip = free_port(), clip
+class RtspCamera(Server):
+    def __init__(self, folder: Path, clip: Path) -> None:
+        self.port, self._clip = free_port(), str(clip)
         self.url = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/lane"
         self._config = folder / "mediamtx.yml"
         self._config.write_text(
@@ -21,21 +23,16 @@ class RtspCamera:
         )
         self.start()
 
-    def start(self):
-        self.server = subprocess.Popen([program("mediamtx"), self._config], cwd=self._config.parent)
+    def start(self) -> None:
+        mediamtx, ffmpeg = tool("mediamtx"), tool("ffmpeg")
+        self.server = subprocess.Popen([mediamtx, self._config], cwd=self._config.parent)
         wait_for(lambda: listening(self.port), what="mediamtx")
         self.publisher = subprocess.Popen(
-            [program("ffmpeg"), "-v", "quiet", "-nostdin", "-re", "-stream_loop", "-1", "-i", self._clip, "-c", "copy"]
+            [ffmpeg, "-v", "quiet", "-nostdin", "-re", "-stream_loop", "-1", "-i", self._clip, "-c", "copy"]
             + ["-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://127.0.0.1:{self.port}/lane"]
         )
 
-    def stop(self):
+    def stop(self) -> None:
         for process in (self.publisher, self.server):
             process.kill()
             process.wait()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()

@@ -3,56 +3,61 @@
 import http.server
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
+from http.server import BaseHTTPRequestHandler as Handler
+from ssl import SSLContext
+from typing import Any
 
 import cv2
 import numpy as np
+
+from platecam.core.frame import U8
+from platecam_bench.rigs import Server
 
 
 class _Server(http.server.ThreadingHTTPServer):
     request_queue_size = 64
 
-    def handle_error(self, request, client_address):
+    def handle_error(self, request: object, client_address: object) -> None:
         pass  # clients are killed on purpose
 
 
-class WebServer:
-    def __init__(self, port=0, tls=None):
-        self.port, self._tls, self._server = port, tls, None
+class WebServer(Server):
+    def __init__(self, port: int = 0, tls: SSLContext | None = None) -> None:
+        self.port, self._tls = port, tls
+        self._server: _Server | None = None
         self.start()
 
-    def start(self):
+    def start(self) -> None:
         owner = self
 
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(self):
+        class OwnHandler(Handler):
+            def do_GET(self) -> None:
                 owner.serve(self)
 
             do_POST = do_PUT = do_HEAD = do_GET
 
-            def log_message(self, *_):
+            def log_message(self, *_: object) -> None:
                 pass
 
-        self._server = _Server(("127.0.0.1", self.port), Handler)
+        self._server = _Server(("127.0.0.1", self.port), OwnHandler)
         if self._tls:
             self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
         self.url = f"http{'s' if self._tls else ''}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
-    def stop(self):
+    def stop(self) -> None:
         if server := self._server:
             self._server = None
             server.shutdown()
             server.server_close()
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
+    def serve(self, handler: Handler) -> None:
+        raise NotImplementedError
 
 
 @dataclass
@@ -65,40 +70,42 @@ class Request:
     status: int | None = None
 
 
-class Receiver(WebServer):
-    """`answer(request)` returns a status, or (status, body), or (status, body, headers); None hangs up instead."""
+Answer = int | tuple[Any, ...] | None  # a status, or (status, body), or (status, body, headers); None hangs up
 
-    def __init__(self, answer=lambda request: 200, **options):
-        self.answer, self.requests = answer, []
+
+class Receiver(WebServer):
+    def __init__(self, answer: Callable[[Request], Answer] = lambda request: 200, **options: Any) -> None:
+        self.answer, self.requests = answer, list[Request]()
         super().__init__(**options)
 
-    def serve(self, handler):
+    def serve(self, handler: Handler) -> None:
         at, length = time.monotonic(), int(handler.headers.get("Content-Length", 0))
         request = Request(handler.command, handler.path, handler.headers, handler.rfile.read(length), at)
         if len(request.body) < length:
             return
         answer = self.answer(request)
-        request.status, body, headers = (*answer, {})[:3] if isinstance(answer, tuple) else (answer, b"", {})
+        parts: list[Any] = [*answer, {}] if isinstance(answer, tuple) else [answer, b"", {}]
+        request.status, body, headers = parts[:3]
         self.requests.append(request)
-        if answer is not None:
+        if request.status is not None:
             handler.send_response(request.status)
             for name, value in {"Content-Length": len(body), **headers}.items():
-                handler.send_header(name, value)
+                handler.send_header(name, str(value))
             handler.end_headers()
             handler.wfile.write(body)
 
     @property
-    def taken(self):
+    def taken(self) -> list[Request]:
         return [request for request in list(self.requests) if request.status == 200]
 
 
-def numbered(number):
+def numbered(number: int) -> U8:
     """A frame that says its number, up to 65535, in black and white blocks."""
     bits = np.unpackbits(np.array([number >> 8 & 255, number & 255], np.uint8)).reshape(4, 4)
     return cv2.resize(40 + 160 * bits, (352, 288), interpolation=cv2.INTER_NEAREST)
 
 
-def number_of(luma):
+def number_of(luma: U8) -> int:
     high, low = np.packbits(cv2.resize(luma, (4, 4), interpolation=cv2.INTER_AREA) > 120).tolist()
     return high << 8 | low
 
@@ -106,27 +113,27 @@ def number_of(luma):
 class MjpegCamera(WebServer):
     """`mode` is "ok", "frozen", "silent" (answers, then sends no more), "mute" (never answers) or "denied"."""
 
-    def __init__(self, fps=25, picture=numbered):
+    def __init__(self, fps: float = 25, picture: Callable[[int], U8 | bytes] = numbered) -> None:
         self.mode, self.fps, self.picture = "ok", fps, picture
         self.connections = self.number = self._generation = 0
         super().__init__()
 
-    def begin(self, handler):
+    def begin(self, handler: Handler) -> None:
         handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
         handler.end_headers()
 
-    def wrap(self, picture):
+    def wrap(self, picture: U8 | bytes) -> bytes:
         data = picture if isinstance(picture, bytes) else cv2.imencode(".jpg", picture)[1].tobytes()
         return f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data + b"\r\n"
 
-    def drop(self):
+    def drop(self) -> None:
         self._generation += 1
 
-    def stop(self):
+    def stop(self) -> None:
         self.drop()
         super().stop()
 
-    def serve(self, handler):
+    def serve(self, handler: Handler) -> None:
         self.connections += 1
         generation, stuck = self._generation, self.mode == "mute"
         if self.mode == "denied":

@@ -1,1 +1,1 @@
-"""The fault-and-soak command: `python -m platecam_bench.soak`. docs/figures.md has its results."""
+"""The suites that run the gate camera under faults. A row that has a target says whether it was `met`."""

@@ -1,15 +1,23 @@
 """A million frames and 500 reconnects, with cars, a relay and links that come and go."""
 
 import json
-import random
 import statistics
 import time
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler as Handler
+from typing import Any
 
+from platecam.core.errors import PlatecamError
+from platecam.core.frame import U8
+from platecam_bench.clips import Y4M_FRAME, y4m_header
+from platecam_bench.inputs import Inputs
 from platecam_bench.rigs import wait_for
 from platecam_bench.rigs.broker import Mosquitto
 from platecam_bench.rigs.lane import drive, noisy, scene
 from platecam_bench.rigs.web import MjpegCamera, Receiver
-from platecam_bench.soak.firmware import Firmware, handles, legible_cars, mib, write_site
+from platecam_bench.soak.firmware import Firmware, legible_cars, write_site
+from platecam_bench.table import Row
+from platecam_bench.usage import mib, threads_and_descriptors
 
 FRAMES, RECONNECTS = 1_000_000, 500
 FLAT_MIB = 2
@@ -18,23 +26,25 @@ FLAT_MIB = 2
 class RawCamera(MjpegCamera):
     """Uncompressed frames, so that eleven hours of video take minutes."""
 
-    def begin(self, handler):
+    def begin(self, handler: Handler) -> None:
         handler.end_headers()
-        handler.wfile.write(b"YUV4MPEG2 W352 H288 F25:1 Ip A1:1 Cmono\n")
+        handler.wfile.write(y4m_header(scene()))
 
-    def wrap(self, picture):
-        return picture
+    def wrap(self, picture: U8 | bytes) -> bytes:
+        return Y4M_FRAME + bytes(picture)
 
 
-def run(folder, args):
-    cars = legible_cars(6, random.Random(args.seed))
-    empty = [b"FRAME\n" + noisy(scene(), n).tobytes() for n in range(20)]
+def run(inputs: Inputs) -> Iterator[Row]:
+    """Memory, threads and descriptors, early and late in a long run."""
+    folder = inputs.new_folder()
+    cars = legible_cars(6, inputs.options.seed)
+    empty = [noisy(scene(), n).tobytes() for n in range(20)]
     frames = []
     for body in cars.values():
-        frames += [b"FRAME\n" + noisy(p, n).tobytes() for n, p in enumerate(drive(body, -20, 330, 80))] + empty * 50
-    goal, reconnects, beats, samples = FRAMES * args.scale, round(RECONNECTS * args.scale), [], []
+        frames += [noisy(p, n).tobytes() for n, p in enumerate(drive(body, -20, 330, 80))] + empty * 50
+    goal, reconnects, beats, samples = inputs.scaled(FRAMES), inputs.scaled(RECONNECTS), list[Any](), list[Any]()
 
-    def counter(name):
+    def counter(name: str) -> int:
         return json.loads(beats[-1].payload)["counters"].get(name, 0) if beats else 0
 
     with RawCamera(2500, lambda n: frames[n % len(frames)]) as camera, Mosquitto(folder) as broker, Receiver() as web:
@@ -44,7 +54,8 @@ def run(folder, args):
             wait_for(lambda: counter("frames"), 600)
             pid, stay_s = firmware.process.pid, 1.4
             while counter("frames") < goal or counter("reconnects") < reconnects:
-                assert firmware.process.poll() is None, "the firmware stopped by itself"
+                if firmware.process.poll() is not None:
+                    raise PlatecamError("the firmware stopped by itself")
                 connections = camera.connections
                 camera.drop()
                 if len(samples) % 25 == 12:
@@ -53,7 +64,9 @@ def run(folder, args):
                 wait_for(lambda: camera.connections > connections)  # noqa: B023
                 time.sleep(stay_s)
                 # Not RSS: the kernel may drop clean pages of libraries meanwhile, which would hide a leak.
-                samples.append((mib(pid, "Anonymous") + mib(pid, "Swap"), *handles(pid), len(firmware.family())))
+                samples.append(
+                    (mib(pid, "Anonymous") + mib(pid, "Swap"), *threads_and_descriptors(pid), len(firmware.family()))
+                )
                 web.requests.clear()
     tenth = max(1, len(samples) // 10)
     early, late = (

@@ -1,34 +1,43 @@
 """The firmware as a process, and cars for it to read."""
 
 import json
-import os
 import string
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from random import Random
+from typing import Self
 
 from platecam.core.config import Access
+from platecam.core.errors import PlatecamError
+from platecam.core.events import Event
+from platecam.core.frame import U8
 from platecam.core.plates import plate_key
 from platecam_bench.rigs.lane import car, drive, play
+
+Faults = dict[str, tuple[Callable[[], None], Callable[[], None]]]  # by name: what begins it, and what ends it
 
 
 class Firmware:
     """`platecam run --config`. `events` collects what it prints."""
 
-    def __init__(self, config, events=None, program=("platecam", "run", "--json", "--config")):
+    def __init__(self, config: Path, events: list[Event] | None = None, module: str = "platecam") -> None:
         self.events = [] if events is None else events
-        self.process = subprocess.Popen([sys.executable, "-m", *program, config], stdout=subprocess.PIPE)
+        command = sys.executable, "-m", module, "run", "--json", "--config", config
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE)
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
 
-    def _read(self):
+    def _read(self) -> None:
+        assert self.process.stdout
         with self.process.stdout as lines:
             for line in lines:
                 if line.endswith(b"\n"):
                     self.events.append(json.loads(line))
 
-    def end(self, kill=False):
+    def end(self, kill: bool = False) -> bool:
         """Returns whether it was still running."""
         running = self.process.poll() is None
         self.process.kill() if kill else self.process.terminate()
@@ -36,30 +45,25 @@ class Firmware:
         self._reader.join()
         return running
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure, *_):
-        assert self.end() or failure, "the firmware stopped by itself"
+    def __exit__(self, failure: object, *_: object) -> None:
+        if not (self.end() or failure):
+            raise PlatecamError("the firmware stopped by itself")
 
-    def family(self):
+    def openings(self) -> int:
+        return sum(event.get("action") == "open" for event in self.events)
+
+    def family(self) -> list[int]:
         pid = self.process.pid
         children = "".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
         return [pid, *map(int, children.split())]
 
 
-def mib(pid, field):
-    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) / 1024
-
-
-def handles(pid):
-    return len(os.listdir(f"/proc/{pid}/task")), len(os.listdir(f"/proc/{pid}/fd"))
-
-
-def legible_cars(count, rng):
+def legible_cars(count: int, seed: int) -> dict[str, U8]:
     """Text and picture of cars that the engine reads well: the soak measures everything but the reading."""
-    cars, sure = {}, 1 - (1 - Access().open_confidence) * 0.7
+    rng, cars, sure = Random(seed), {}, 1 - (1 - Access().open_confidence) * 0.7
     for _ in range(20 * count):
         letters = "".join(rng.choices([c for c in string.ascii_uppercase if c not in "IOQ"], k=4))
         text = f"{letters[:2]} {letters[2:]} {rng.randrange(100, 1000)}"
@@ -69,10 +73,10 @@ def legible_cars(count, rng):
             cars[text] = body
             if len(cars) == count:
                 return cars
-    raise AssertionError("the engine reads too few of the rendered cars")
+    raise PlatecamError("the engine reads too few of the rendered cars")
 
 
-def write_site(folder, source, plates, more, state="state"):
+def write_site(folder: Path, source: str, plates: Iterable[str], more: str, state: str = "state") -> Path:
     (folder / "allow.csv").write_text("\n".join(plate.replace(" ", "") for plate in plates))
     head = (
         f'id = "soak"\nstate = "{state}"\nheartbeat_s = 1\n[source]\nurl = "{source}"\n[access]\nallow = "allow.csv"\n'

@@ -2,33 +2,44 @@
 
 import csv
 import string
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from platecam.camera.replay import replay
 from platecam.core.config import Access, Config
+from platecam.core.errors import PlatecamError
+from platecam.core.events import Event
 from platecam.core.plates import plate_key
 from platecam.sources.clip import clip_frames
+from platecam_bench.inputs import Inputs
+from platecam_bench.table import Row
 
 TARGET_PERCENT = 93
 ALPHABET = plate_key(string.ascii_uppercase + string.digits)
 
 
-def neighbours(key):
+def neighbours(key: str) -> set[str]:
     """One character changed, added or left out."""
     return {key[:i] + c + key[i + skip :] for i in range(len(key) + 1) for c in [*ALPHABET, ""] for skip in (0, 1)}
 
 
-def run(folder, args):
-    if not args.passes:
-        yield {"skipped": "needs --passes"}
-        return
-    with open(args.passes / "labels.csv", encoding="utf-8") as file:
+def run(inputs: Inputs) -> Iterator[Row]:
+    """Listed cars let in, and openings for plates that differ from theirs in one character."""
+    for source in inputs.own_labelled:
+        yield from _passes(source.path, inputs.new_folder())
+
+
+def _passes(passes: Path, folder: Path) -> Iterator[Row]:
+    with open(passes / "labels.csv", encoding="utf-8") as file:
         labels = list(csv.DictReader(file))
+    if not labels or not {"file", "text", "first", "last"} <= labels[0].keys():
+        raise PlatecamError(f"{passes}: labels.csv needs rows with file, text, and the first and last frame")
     true = {plate_key(label["text"]) for label in labels}
 
-    def opened(plates):
+    def opened(plates: Iterable[str]) -> list[Event]:
         (folder / "allow.csv").write_text("plate\n" + "\n".join(plates))
-        events, config = [], Config(access=Access(allow=folder / "allow.csv"))
-        replay(config, clip_frames(args.passes / labels[0]["file"]), events.append)
+        events, config = list[Event](), Config(access=Access(allow=folder / "allow.csv"))
+        replay(config, clip_frames(passes / labels[0]["file"]), events.append)
         return [event for event in events if event.get("action") == "open"]
 
     near = set().union(*map(neighbours, true)) - true

@@ -2,41 +2,53 @@
 
 import signal
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
+from platecam_bench.clips import write_clip
+from platecam_bench.inputs import Inputs
 from platecam_bench.rigs import wait_for
-from platecam_bench.rigs.clips import write_clip
 from platecam_bench.rigs.rtsp import RtspCamera
 from platecam_bench.rigs.web import MjpegCamera, numbered
-from platecam_bench.soak.firmware import Firmware, write_site
+from platecam_bench.soak.firmware import Faults, Firmware, write_site
+from platecam_bench.table import Row
 
 TARGET_S = 5
 
 
-def run(folder, args):
+def run(inputs: Inputs) -> Iterator[Row]:
+    """Seconds until a fault of the camera is noticed, and until it is recovered from."""
+    folder = inputs.new_folder()
     with MjpegCamera() as camera:
 
-        def mode(name, drop=False):
-            return lambda: (setattr(camera, "mode", name), drop and camera.drop())
+        def mode(name: str) -> Callable[[], None]:
+            return partial(setattr, camera, "mode", name)
 
-        faults = {
+        def mute() -> None:
+            camera.mode = "mute"
+            camera.drop()
+
+        faults: Faults = {
             "MJPEG stops sending": (mode("silent"), mode("ok")),
             "MJPEG freezes": (mode("frozen"), mode("ok")),
-            "MJPEG accepts and never answers": (mode("mute", drop=True), mode("ok")),
+            "MJPEG accepts and never answers": (mute, mode("ok")),
             "MJPEG goes away": (camera.stop, camera.start),
         }
         yield from _try(folder, camera.url, faults)
     with RtspCamera(folder, write_clip(folder / "lane.mp4", map(numbered, range(1500)))) as rtsp:
+        send = rtsp.server.send_signal
         faults = {
-            "RTSP stalls": tuple((lambda s=s: rtsp.server.send_signal(s)) for s in (signal.SIGSTOP, signal.SIGCONT)),
+            "RTSP stalls": (partial(send, signal.SIGSTOP), partial(send, signal.SIGCONT)),
             "RTSP goes away": (rtsp.stop, rtsp.start),
         }
         yield from _try(folder, rtsp.url, faults)
 
 
-def _try(folder, url, faults):
+def _try(folder: Path, url: str, faults: Faults) -> Iterator[Row]:
     with Firmware(write_site(folder, url, [], "")) as firmware:
 
-        def state():
+        def state() -> str:
             return next((e["state"] for e in reversed(firmware.events) if e.get("subject") == "source"), "ok")
 
         wait_for(lambda: len(firmware.family()) > 1, 600)

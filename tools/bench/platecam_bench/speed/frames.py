@@ -20,7 +20,8 @@ from platecam.sources.still import load_luma
 from platecam_bench import scenes
 from platecam_bench.inputs import Inputs, Source
 from platecam_bench.scenes import FULL_HD, PHOTO, SMALL, ULTRA_HD, Scene
-from platecam_bench.timing import Row, TimedEngine, engines, spread
+from platecam_bench.table import Row
+from platecam_bench.timing import TimedEngine, engines, spread
 
 FRAMES = 1000
 PASSES = 3  # a frame's time is its least, so that the slowest frame is not just an interrupt

@@ -1,18 +1,14 @@
-"""Load a central node of its own with simulated cameras, kill it, and count what it kept."""
+"""Loads a central node of its own with simulated cameras, kills it, and counts what it kept."""
 
 import argparse
 import asyncio
 import gc
-import json
 import math
-import sys
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
-from typing import Any
 
 import httpx
 import uvloop
@@ -23,6 +19,10 @@ from platecam_bench.central import history
 from platecam_bench.central.cameras import DECISION_S, Camera, Ledger, rendered_pictures
 from platecam_bench.central.process import NodeProcess
 from platecam_bench.central.watchers import watch_page, watch_stream
+from platecam_bench.inputs import Inputs
+from platecam_bench.table import Row
+from platecam_bench.timing import percentiles_ms
+from platecam_bench.usage import cpu_s, mib
 from platecam_central.accounts import Accounts
 from platecam_central.audit import Actor
 from platecam_central.fleet.registry import Profile, Registry
@@ -30,26 +30,17 @@ from platecam_central.store.database import Database
 from platecam_central.store.schema import events, pictures, visits
 from platecam_central.tokens import new_token
 
-Figures = dict[str, Any]
 USER = Actor("bench")
 WARM_UP_S = 2.0
 DRAIN_S = 120.0
 
 
-def parse(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m platecam_bench.central", description=__doc__)
-    parser.add_argument("--cameras", type=int, default=200)
-    parser.add_argument(
-        "--rate", type=float, default=530, help="mean events a second; chance must not take it below 500"
-    )
-    parser.add_argument("--visits", type=int, default=1_000_000, help="in the database beforehand")
-    parser.add_argument("--seconds", type=float, default=20, help="of steady load, before the first kill")
-    parser.add_argument("--kills", type=int, default=1)
-    parser.add_argument("--picture-px", type=int, default=640, help="the scene's width")
-    parser.add_argument("--database", metavar="URL", help="an empty PostgreSQL database; default: SQLite")
-    parser.add_argument("--mqtt", metavar="URL", help="a broker that lets anybody in; default: HTTP")
-    parser.add_argument("--browser", action="store_true", help="also time the page in Chromium, through Playwright")
-    return parser.parse_args(argv)
+def load(inputs: Inputs) -> Iterator[Row]:
+    """A central node under load from simulated cameras, and what it kept across a kill."""
+    folder = inputs.new_folder()
+    with closing(Database(folder, inputs.options.database)) as database:
+        figures = uvloop.run(Run(inputs.options, folder, database).measure())
+    yield figures | {"met": not (figures["lost"] or figures["doubled"])}
 
 
 class Run:
@@ -67,20 +58,23 @@ class Run:
         }
         history.fill(database, list(self._tokens), args.visits)
 
-    async def measure(self) -> Figures:
+    async def measure(self) -> Row:
         args, jpegs = self._args, rendered_pictures(self._args.picture_px)
         options = [f"--{name}={value}" for name in ("database", "mqtt") if (value := getattr(args, name))]
         began = time.time()
         node = NodeProcess(self._state, *options)
-        figures: Figures = {"picture_bytes": sum(map(len, jpegs)), "start_s": round(time.time() - began, 1)}
+        figures: Row = {"picture_bytes": sum(map(len, jpegs)), "start_s": round(time.time() - began, 1)}
         cameras = [Camera(name, token, jpegs, self._ledger) for name, token in self._tokens.items()]
         headers = {"Authorization": f"Bearer {self._key}"}
         gc.disable()  # our own pauses would count against the node
         async with AsyncExitStack() as stack:
+            stack.callback(gc.enable)
             stack.callback(node.kill)
             client = httpx.AsyncClient(base_url=f"{node.url}/api/v1", headers=headers, timeout=60, trust_env=False)
             await stack.enter_async_context(client)
-            figures["search_ms"] = spread([await _timed(client, "/visits", s) for s in history.searches("gate-0")])
+            figures["search_ms"] = percentiles_ms(
+                [await _timed(client, "/visits", s) for s in history.searches("gate-0")]
+            )
             figures["who_is_inside_ms"] = round(1000 * await _timed(client, "/stays", {}))
             links = [
                 asyncio.create_task(c.over_mqtt(args.mqtt) if args.mqtt else c.over_http(node.url)) for c in cameras
@@ -96,7 +90,7 @@ class Run:
 
     async def _steady(
         self, node: NodeProcess, client: httpx.AsyncClient, cameras: list[Camera], traffic: list[asyncio.Task[None]]
-    ) -> Figures:
+    ) -> Row:
         """Starts the traffic. Meanwhile somebody searches five times a second, and changes the allow list once."""
         args, ledger = self._args, self._ledger
         shown: dict[str, dict[str, float]] = {"stream": {}}
@@ -107,18 +101,18 @@ class Run:
             stack.push_async_callback(_end, [asyncio.create_task(watch_stream(client, shown["stream"]))])
             traffic += [asyncio.create_task(camera.drive(args.rate / len(cameras))) for camera in cameras]
             await asyncio.sleep(WARM_UP_S)
-            began, (cpu_before, _) = time.time(), node.usage()
+            began, cpu_before = time.time(), cpu_s(node.process.pid)
             (await client.post("/lists/allow", json={"plate": history.SHUTTLE})).raise_for_status()
             searches, took = history.searches("gate-0"), list[float]()
             while time.time() < began + args.seconds:
                 took.append(await _timed(client, "/visits", searches[7 * len(took) % len(searches)]))
                 await asyncio.sleep(0.2 - took[-1])
-            ended, (cpu, memory) = time.time(), node.usage()
+            ended, cpu, memory = time.time(), cpu_s(node.process.pid), mib(node.process.pid, "Rss")
             await self._drained(ended)
             await asyncio.sleep(1)
 
-        def delays(starts: dict[str, float], ends: dict[str, float]) -> Figures:
-            return spread(ends.get(name, math.inf) - at for name, at in starts.items() if began <= at < ended)
+        def delays(starts: dict[str, float], ends: dict[str, float]) -> Row:
+            return percentiles_ms(ends.get(name, math.inf) - at for name, at in starts.items() if began <= at < ended)
 
         return {
             "events_a_second": round(sum(began <= at < ended for at in ledger.acknowledged.values()) / (ended - began)),
@@ -126,11 +120,11 @@ class Run:
             "node_mib": round(memory),
             "acknowledged_ms": delays(ledger.events, ledger.acknowledged),
             **{f"on_{where}_ms": delays(ledger.plates, times) for where, times in shown.items()},
-            "search_under_load_ms": spread(took),
+            "search_under_load_ms": percentiles_ms(took),
             "lists_on_camera_ms": delays(dict.fromkeys(self._tokens, began), ledger.lists),
         }
 
-    async def _kill(self, node: NodeProcess) -> Figures:
+    async def _kill(self, node: NodeProcess) -> Row:
         caught_up = []
         for _ in range(self._args.kills):
             killed = time.time()
@@ -146,7 +140,7 @@ class Run:
         while (waiting := waiting - self._ledger.acknowledged.keys()) and time.time() < until + DRAIN_S:
             await asyncio.sleep(0.2)
 
-    def _count(self) -> Figures:
+    def _count(self) -> Row:
         ledger = self._ledger
         with self._database.read() as connection:
             stored = Counter(connection.scalars(select(events.c.id)))
@@ -161,14 +155,6 @@ class Run:
         }
 
 
-def spread(seconds: Iterable[float]) -> Figures:
-    """In milliseconds. What never happened is infinitely late, and counted apart."""
-    every = sorted(seconds)
-    ms = [round(1000 * value, 1) for value in every if value < math.inf]
-    figures = {"median": ms[len(ms) // 2], "p99": ms[len(ms) * 99 // 100], "max": ms[-1]} if ms else {}
-    return {**figures, "of": len(every), "never": len(every) - len(ms)}
-
-
 async def _timed(client: httpx.AsyncClient, path: str, query: dict[str, str]) -> float:
     began = time.perf_counter()
     (await client.get(path, params=query)).raise_for_status()
@@ -181,18 +167,3 @@ async def _end(tasks: list[asyncio.Task[None]]) -> None:
     for outcome in await asyncio.gather(*tasks, return_exceptions=True):
         if isinstance(outcome, Exception):
             raise outcome
-
-
-def main(argv: list[str] | None = None) -> int:
-    args = parse(argv)
-    try:
-        with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder), args.database)) as database:
-            figures = uvloop.run(Run(args, Path(folder), database).measure())
-    except PlatecamError as error:
-        sys.exit(f"platecam: {error}")
-    print("{\n" + ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in figures.items()) + "\n}")
-    return int(bool(figures["lost"] or figures["doubled"]))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,16 +1,15 @@
 """The suite that times `platecam train`."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from platecam.core.errors import PlatecamError
-from platecam_bench.commands import PLATECAM, in_process
-from platecam_bench.environments import output_of
 from platecam_bench.inputs import Inputs, Source
-from platecam_bench.timing import Row, cost
+from platecam_bench.programs import PLATECAM, output_of
+from platecam_bench.speed.commands import in_process
+from platecam_bench.table import Row
+from platecam_bench.timing import cost
 
 
 def training(inputs: Inputs) -> Iterator[Row]:
@@ -22,9 +21,9 @@ def training(inputs: Inputs) -> Iterator[Row]:
 
 
 def _train(inputs: Inputs, source: Source, options: list[str], reader: str) -> Row:
-    out = Path(tempfile.mkdtemp(dir=inputs.folder))  # a process loads the models of one folder only once
+    out = inputs.new_folder()  # a process loads the models of one folder only once
     try:
-        spent = cost(partial(output_of, [*PLATECAM, "train", source.path, "--out", out, *options]))
+        spent = cost(partial(output_of, *PLATECAM, "train", source.path, "--out", out, *options))
     except PlatecamError as error:
         return {"error": str(error).removeprefix("platecam: ")}
     tested = inputs.pictures(100, seed=1).path

@@ -1,12 +1,11 @@
 """A virtual environment for each peer, in the user's cache folder: their packages conflict with ours."""
 
-import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from platecam.core.errors import PlatecamError
 from platecam.engine.build import cache
+from platecam_bench.programs import output_of
 
 FOLDER = cache.folder().parent / "peers"
 # The arguments of each `pip install`. Of fastanpr only the detector's weights are used, so its OCR is left out.
@@ -26,18 +25,8 @@ def interpreter(name: str, install: bool) -> Path:
     if not install:
         raise PlatecamError(f"not installed; --install {name} fetches it")
     print(f"platecam: installing {name} in {folder}", file=sys.stderr)
-    output_of([sys.executable, "-m", "venv", "--clear", folder])
+    output_of(sys.executable, "-m", "venv", "--clear", folder)
     for arguments in INSTALLS[name]:
-        output_of([python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments.split()])
+        output_of(python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments.split())
     receipt.write_text(wanted)
     return python
-
-
-def output_of(command: Sequence[object]) -> str:
-    """Raises PlatecamError with the command's last words if it fails."""
-    done = subprocess.run(
-        list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        raise PlatecamError((done.stderr.strip() or f"exit status {done.returncode}").splitlines()[-1])
-    return done.stdout

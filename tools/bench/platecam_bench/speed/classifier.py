@@ -1,27 +1,24 @@
 """The suite that runs the SVM tree alone: in fixed point, and with the same support vectors in LIBSVM."""
 
 from collections.abc import Iterator
-from importlib.util import find_spec
 from random import Random
 
 import numpy as np
 
-from platecam.core.errors import PlatecamError
 from platecam.engine.models import load_models
 from platecam_bench.inputs import Inputs
-from platecam_bench.peers import ask
-from platecam_bench.timing import Row, cost
+from platecam_bench.speed.peers import ask
+from platecam_bench.speed.tree import classify_all, libsvm_model
+from platecam_bench.table import Row
+from platecam_bench.timing import cost
 from platecam_models import store
+from platecam_train.classic.glyphs import NO_CHARACTER, collect_glyphs
+from platecam_train.probe import Probe
+from platecam_train.studio import Studio
 
 
 def classifiers(inputs: Inputs) -> Iterator[Row]:
     """The SVM tree, a rendered glyph. `same` counts the glyphs that get the class LIBSVM gives them."""
-    if not find_spec("numba"):
-        raise PlatecamError("the `svm` suite needs Numba, to run the classifier without the rest of the engine")
-    from platecam_bench.tree import classify_all, libsvm_model
-    from platecam_train.classic.glyphs import NO_CHARACTER, collect_glyphs
-    from platecam_train.probe import Probe
-    from platecam_train.studio import Studio
 
     model = load_models(inputs.settings.models or store.SHIPPED, ())[0][0]["svm"]
     glyphs, labels = collect_glyphs(Probe(), Studio([], []), Random(1), inputs.scaled(500) + 10)

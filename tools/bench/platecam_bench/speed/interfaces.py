@@ -15,11 +15,12 @@ from platecam.engine.wrapper import luma_of
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
 from platecam_bench import scenes
-from platecam_bench.commands import PLATECAM, in_process, options_for
-from platecam_bench.environments import output_of
 from platecam_bench.inputs import Inputs, Source, tinted
+from platecam_bench.programs import PLATECAM, output_of
 from platecam_bench.scenes import FULL_HD, PHOTO, SMALL, ULTRA_HD
-from platecam_bench.timing import Row, TimedEngine, clock_ns, cost, engines, other_threads_ns
+from platecam_bench.speed.commands import in_process, options_for
+from platecam_bench.table import Row
+from platecam_bench.timing import TimedEngine, clock_ns, cost, engines, other_threads_ns
 
 TRIES = 3  # the least of them counts
 LISTED = 500  # plates in the allow list, besides those that come
@@ -33,7 +34,7 @@ def start(inputs: Inputs) -> Iterator[Row]:
     own = [source for source in inputs.own_pictures if source.path.is_file()]
     for source in own if inputs.own else (inputs.pictures(1, size) for size in (SMALL, PHOTO)):
         command = [*PLATECAM, "read", *options_for(inputs.settings), source.path]
-        spent = min(cost(partial(output_of, command)) for _ in range(2 * TRIES))
+        spent = min(cost(partial(output_of, *command)) for _ in range(2 * TRIES))
         yield {"call": "read", "input": source.name, "wall_ms": spent.wall_ms, "cpu_ms": spent.cpu_ms}
 
 

@@ -1,6 +1,5 @@
 """Runs the `platecam` command for a suite."""
 
-import sys
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 
@@ -8,8 +7,6 @@ from platecam.commands import _main as cli
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Settings
 from platecam_bench.inputs import Inputs
-
-PLATECAM = sys.executable, "-m", "platecam"
 
 
 def options_for(settings: Settings) -> list[str]:

@@ -14,7 +14,8 @@ from platecam.report.recorder import Recorder
 from platecam_bench import scenes
 from platecam_bench.inputs import Inputs, tinted
 from platecam_bench.scenes import FULL_HD, SMALL, ULTRA_HD
-from platecam_bench.timing import Row, clock_ns, cost, spread
+from platecam_bench.table import Row
+from platecam_bench.timing import clock_ns, cost, spread
 
 
 def events(inputs: Inputs) -> Iterator[Row]:

@@ -12,9 +12,11 @@ from platecam.core.plates import plate_key
 from platecam.core.results import Settings
 from platecam.engine.wrapper import still_engine
 from platecam.sources.still import load_luma
-from platecam_bench.environments import interpreter, output_of
 from platecam_bench.inputs import Inputs
-from platecam_bench.timing import Row, clock_ns, spread
+from platecam_bench.programs import output_of
+from platecam_bench.speed.environments import interpreter
+from platecam_bench.table import Row
+from platecam_bench.timing import clock_ns, spread
 from platecam_train import labels
 from platecam_train.evaluation.cases import holds, labels_by_file
 
@@ -42,8 +44,8 @@ def ask(inputs: Inputs, name: str, environment: str, job: object) -> dict[str, A
     job_file = inputs.folder / "job.json"
     job_file.write_text(json.dumps(job), encoding="utf-8")
     try:
-        python = interpreter(environment, bool({environment, "all"} & set(inputs.install)))
-        printed = output_of([python, "-I", Path(__file__).with_name("peer.py"), name, job_file])
+        python = interpreter(environment, bool({environment, "all"} & set(inputs.options.install)))
+        printed = output_of(python, "-I", Path(__file__).with_name("peer.py"), name, job_file)
     except PlatecamError as error:
         return {"error": str(error)}
     return dict(json.loads(printed.splitlines()[-1]))
