@@ -20,9 +20,10 @@ def trial(config: Path) -> None:
     import numpy as np
 
     import platecam
-    from platecam.camera.demo import record_cars
+    from platecam.camera.demo import record
     from platecam.core.config import Config, load_config
     from platecam.engine.wrapper import Engine
+    from platecam_train.synth.clip import gate_clip
 
     for module in pkgutil.walk_packages(platecam.__path__, "platecam."):
         if not module.name.startswith(_NOT_FOR_A_CAMERA):
@@ -30,7 +31,7 @@ def trial(config: Path) -> None:
     settings = (load_config(config) if config.exists() else Config()).plates.settings
     Engine(352, 288, settings).read(np.zeros((288, 352), np.uint8))
     with tempfile.TemporaryDirectory() as folder:
-        clip = record_cars(Path(folder, "lane.ts"), [_PLATE], stop_frames=10)
+        clip = record(Path(folder, "lane.ts"), gate_clip([_PLATE], stop_frames=10))
         _read_plate(clip)
         _stream(clip, Path(folder, "camera"))
 

@@ -1,17 +1,12 @@
-"""The Python API: NumPy pictures in, plates or events out."""
-
-import math
-import time
-from collections.abc import Iterable, Iterator
+"""The Python API: NumPy pictures in, plates out. For video, see `camera.watch`."""
 
 import numpy as np
 
 from platecam.core.errors import PlatecamError
-from platecam.core.events import Event
 from platecam.core.results import Plate, Settings, Track
-from platecam.engine.wrapper import Engine, checked_settings, luma_of, still_engine
+from platecam.engine.wrapper import Engine, luma_of, still_engine
 
-__all__ = ["Engine", "Plate", "PlatecamError", "Settings", "Track", "read", "watch"]
+__all__ = ["Engine", "Plate", "PlatecamError", "Settings", "Track", "read"]
 
 _DEFAULTS = Settings()
 
@@ -20,35 +15,3 @@ def read(picture: np.ndarray, settings: Settings = _DEFAULTS) -> list[Plate]:
     """The plates in a uint8 picture, grey, BGR or BGRA, most confident first. Threads may call this at once."""
     luma = luma_of(picture)
     return still_engine(luma, settings).read(luma)
-
-
-def watch(frames: Iterable[np.ndarray], settings: Settings = _DEFAULTS, fps: float = 25) -> Iterator[Event]:
-    """The events of a video, as `platecam run --json` prints them: one `plate` for each vehicle, and later `left`.
-
-    An event is yielded before the next frame is asked for, and no frame is kept, so a source may reuse its buffer.
-    """
-    from platecam.camera.loop import Camera
-    from platecam.core.frame import Frame
-    from platecam.core.zone import Zone
-
-    if not 0 < fps < math.inf:
-        raise ValueError(f"fps must be a number above 0, not {fps}")
-    events: list[Event] = []
-    camera, began = Camera("camera", settings, Zone(), lambda event, _: events.append(event)), time.time()
-    for number, picture in enumerate(frames):
-        luma, at = luma_of(picture), number / fps
-        if settings.zone and not number:
-            camera.zone = Zone(_fractions(settings, luma))
-        camera.step(Frame(luma, at, began + at))
-        if events:
-            yield from events
-            events.clear()
-    camera.close()
-    yield from events
-
-
-def _fractions(settings: Settings, luma: np.ndarray) -> tuple[tuple[float, float], ...]:
-    """The corners of the settings' zone, as fractions of the picture."""
-    height, width = luma.shape
-    left, top, right, bottom = checked_settings(width, height, settings)["zone"][0].tolist()
-    return tuple((x / width, y / height) for x, y in ((left, top), (right, top), (right, bottom), (left, bottom)))

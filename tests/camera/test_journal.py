@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from platecam.camera import journal
+from platecam.camera import journal, reporting
 from platecam.camera.journal import Journal
 from platecam.lane.memory import Memory
 from platecam.lane.stays import Stay
@@ -15,7 +15,7 @@ from platecam_bench.rigs import wait_for
 from platecam_bench.rigs.lane import anna, noisy, scene
 from platecam_bench.rigs.web import MjpegCamera, Receiver
 from platecam_bench.soak.firmware import Firmware, write_site
-from rigs.scripted import Car, live
+from rigs.scripted import Car, Live, live
 
 
 @pytest.fixture
@@ -77,6 +77,22 @@ def test_the_event_is_on_record_before_the_relay_is_told(site, tmp_path, monkeyp
         disk.set()
         (opening,) = wait_for(lambda: camera.of("gate"))
     assert opening["id"].encode() in on_record[0]
+
+
+def test_an_opening_asked_for_as_a_link_starts_is_on_record_before_the_relay_is_told(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(journal, "MEMORY_FOLDER", tmp_path)
+    make_link, on_record = reporting.make_link, []
+
+    def ask_at_once(*arguments):
+        arguments[-1]("porter", "the first command")
+        wait_for(lambda: on_record)
+        return make_link(*arguments)
+
+    monkeypatch.setattr(reporting, "make_link", ask_at_once)
+    monkeypatch.setattr(Live, "pulse", lambda *_: on_record.append(next(tmp_path.glob("platecam-*[!w]")).read_bytes()))
+    with Receiver() as hook, live(site(f'[[webhook]]\nurl = "{hook.url}"')) as camera:
+        (opening,) = wait_for(lambda: camera.of("gate"))
+    assert opening["reason"] == "manual" and opening["id"].encode() in on_record[0]
 
 
 def test_a_kill_at_the_moment_of_the_pulse_loses_no_event_and_repeats_no_pulse(tmp_path):

@@ -19,7 +19,8 @@ from platecam.core.entries import make_entry
 from platecam.core.health import Health
 from platecam.gate import driver as driver_module
 from platecam.gate.driver import Driver
-from platecam.gate.output import GateError, NotSent, make_output
+from platecam.gate.output import GateError, NotSent
+from platecam.gate.setup import make_output
 from platecam.gate.wiegand import frame_bits, plate_code
 from platecam.runtime.threads import ThreadGroup
 from platecam_bench.rigs import free_port, listening, wait_for

@@ -11,7 +11,8 @@ import pytest
 gpiod = pytest.importorskip("gpiod")
 
 from platecam.core.config import GpioGate  # noqa: E402
-from platecam.gate.output import NotSent, make_output  # noqa: E402
+from platecam.gate.output import NotSent  # noqa: E402
+from platecam.gate.setup import make_output  # noqa: E402
 from platecam_bench.rigs import wait_for  # noqa: E402
 from rigs.chip import Request  # noqa: E402
 from rigs.scripted import live  # noqa: E402
@@ -32,7 +33,7 @@ with live(load_config(Path(sys.argv[1])), real_relay=True, cars=(Car("B MW 555")
 def chip(tmp_path, monkeypatch):
     """Also for child processes, the guard among them."""
     (tmp_path / "sitecustomize.py").write_text("import gpiod, rigs.chip as c; gpiod.request_lines = c.Request")
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{Path(__file__).parents[1]}")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{Path(__file__).parents[1]}", prepend=os.pathsep)
     monkeypatch.setattr(gpiod, "request_lines", Request)
     (tmp_path / "chip").touch()
     return tmp_path / "chip"
@@ -63,6 +64,7 @@ def test_a_kill_in_mid_pulse_resets_the_line_and_the_restart_does_not_pulse(site
     command, pipes = [sys.executable, "-c", FIRMWARE, path], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, **pipes, start_new_session=True) as firmware:
         wait_for(lambda: on in chip.read_text())
+        firmware.stdout.readline()  # by now the event is stored, so the restart does not publish it again
         os.killpg(firmware.pid, signal.SIGKILL)
     wait_for(lambda: chip.read_text().endswith(off))
     assert subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout == "just_opened\n"

@@ -5,25 +5,28 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 import cv2
+from msgspec.structs import replace
 
 from platecam.access.lists import Kind, Lists
 from platecam.access.watched import read_list
-from platecam.camera.loop import Camera, MakeEngine
+from platecam.camera.loop import Camera
 from platecam.camera.remote import RemoteControl
+from platecam.camera.replay import replay
 from platecam.core.clock import Clock
-from platecam.core.config import Config, DryRunGate
+from platecam.core.config import Config, DryRunGate, Source
 from platecam.core.errors import PlatecamError
 from platecam.core.frame import Frame
 from platecam.core.health import Health
-from platecam.core.results import MIN_PLATE_PX, Settings
+from platecam.core.results import MIN_PLATE_PX
 from platecam.core.urls import is_live, public
-from platecam.core.zone import Zone
+from platecam.engine.wrapper import Engine
 from platecam.gate.guard import Guard
-from platecam.gate.output import make_output
+from platecam.gate.setup import gpio, make_output
 from platecam.report import aim
 from platecam.report.links.setup import make_link
 from platecam.runtime.threads import ThreadGroup
@@ -32,6 +35,7 @@ from platecam.sources.live import LiveSource
 
 SLOW_FPS = 8
 MAX_LOOKS = 2000
+JUDGE_EVERY_FRAMES = 10
 MAX_ENLARGED_PIXELS = 2_100_000
 
 Level = Literal["ok", "warning", "failed"]
@@ -45,18 +49,18 @@ class Finding:
     detail: str
 
 
-def check_site(config: Config, seconds: float, pulse: bool, make_engine: MakeEngine) -> Iterator[Finding]:
+def check_site(config: Config, seconds: float, pulse: bool) -> Iterator[Finding]:
     """Moves the gate only with `pulse`, sends no event, and leaves the state folder alone."""
-    sighting = _Sighting()
+    aim_check = _AimCheck(config)
     parts: dict[str, Callable[[], Said]] = {
         "clock": lambda: _clock(config),
         "lists": lambda: _lists(config),
         "state": lambda: _state(config),
         "gate": lambda: _gate(config, pulse),
         "loop": lambda: _loop(config),
-        **{name: _link(config, name) for name in config.link_names},
-        "source": lambda: sighting.watch(config, seconds, make_engine),
-        "aim": lambda: sighting.aim(config),
+        **{name: partial(_link, config, name) for name in config.link_names},
+        "source": lambda: aim_check.watch(seconds),
+        "aim": aim_check.aim,
     }
     for part, check in parts.items():
         try:
@@ -119,74 +123,69 @@ def _gate(config: Config, pulse: bool) -> Said:
 
 def _loop(config: Config) -> Said:
     if config.loop:
-        from platecam.gate.gpio import LoopDetector
-
         faults: list[str] = []
-        with closing(LoopDetector(config.loop, Health(lambda subject, state, detail: faults.append(detail)))) as loop:
+        health = Health(lambda subject, state, detail: faults.append(detail))
+        with closing(gpio().LoopDetector(config.loop, health)) as loop:
             occupied = loop.occupied()
         yield ("failed", faults[0]) if faults else ("ok", f"reports {'a' if occupied else 'no'} vehicle")
 
 
-def _link(config: Config, name: str) -> Callable[[], Said]:
-    def check() -> Said:
-        link = make_link(name, config, RemoteControl(Lists(), None, None), Health(lambda *_: None), ThreadGroup(), None)
-        with closing(link):
-            link.probe()
-        yield "ok", "answers"
-
-    return check
+def _link(config: Config, name: str) -> Said:
+    remote, health = RemoteControl(Lists(), None, None), Health(lambda *_: None)
+    with closing(make_link(name, config, remote, health, ThreadGroup(), None)) as link:
+        link.probe()
+    yield "ok", "answers"
 
 
-class _Sighting:
-    def __init__(self) -> None:
+class _AimCheck:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        # Every size and the whole picture, to tell "too small" and "outside the zone" from "no plate".
+        self._plates = replace(config.plates, min_px=MIN_PLATE_PX, max_px=None)
         self._looks: list[aim.Look] = []
         self._texts: dict[str, None] = {}
-        self._inside = self._tiny_px = 0
+        self._votes: dict[int, int] = {}  # by track, as of the frame before
+        self._inside = self._tiny_px = self._frames = 0
+        self._first_at = self._last_at = 0.0
+        self._size = 0, 0
         self._picture_hints: list[list[str]] = []
 
-    def watch(self, config: Config, seconds: float, make_engine: MakeEngine) -> Said:
-        # Every size and the whole picture, to tell "too small" and "outside the zone" from "no plate".
-        settings = replace(config.plates.settings, min_plate_px=MIN_PLATE_PX, max_plate_px=None)
-        camera = Camera(config.id, settings, Zone(), lambda *_: None, make_engine=make_engine)
-        source = config.source
-        live = is_live(source.url)
-        frames = _live_frames(config, seconds) if live else clip_frames(source.url, source.deinterlace, source.rotate)
-        first_at = last_at = 0.0
-        for frame in frames:
-            if not camera.frames:
-                first_at = frame.at
-            if camera.frames % 10 == 0 and len(self._picture_hints) < MAX_LOOKS:
-                self._picture_hints.append(aim.picture_hints(frame.luma))
-                if not self._looks and not self._tiny_px and frame.luma.size <= MAX_ENLARGED_PIXELS:
-                    self._look_closer(frame, settings, make_engine)
-            votes = {track.id: track.votes for track in camera.tracks}
-            camera.step(frame)
-            last_at = frame.at
-            self._note(camera, frame, config.zone, votes)
-        assert camera.size
-        fps = (camera.frames - 1) / (last_at - first_at) if last_at > first_at else 0.0
-        yield "ok", f"{public(source.url)}: {camera.size[0]}x{camera.size[1]}, {fps:.0f} frames a second"
+    def watch(self, seconds: float) -> Said:
+        source, live = self._config.source, is_live(self._config.source.url)
+        frames = _live_frames(source, seconds) if live else clip_frames(source.url, source.deinterlace, source.rotate)
+        replay(Config(plates=self._plates), frames, lambda event: None, self._note)
+        fps = (self._frames - 1) / (self._last_at - self._first_at) if self._last_at > self._first_at else 0.0
+        yield "ok", f"{public(source.url)}: {self._size[0]}x{self._size[1]}, {fps:.0f} frames a second"
         if 0 < fps < SLOW_FPS:
             yield "warning", "so few frames give a moving car few readings; set the camera to 15 a second or more"
 
-    def _look_closer(self, frame: Frame, settings: Settings, make_engine: MakeEngine) -> None:
+    def _look_closer(self, frame: Frame) -> None:
         """Plates below the engine's smallest size show in an enlarged picture."""
         larger = cv2.resize(frame.luma, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-        plates = make_engine(larger.shape[1], larger.shape[0], settings).read(larger)
+        plates = Engine(larger.shape[1], larger.shape[0], self._plates.settings).read(larger)
         self._tiny_px = next((plate.box[2] // 2 for plate in plates if plate.box[2] < 2 * MIN_PLATE_PX), 0)
 
-    def _note(self, camera: Camera, frame: Frame, zone: Zone, votes: dict[int, int]) -> None:
+    def _note(self, frame: Frame, camera: Camera) -> None:
         height, width = frame.luma.shape
+        if not self._frames:
+            self._first_at = frame.at
+        if self._frames % JUDGE_EVERY_FRAMES == 0 and len(self._picture_hints) < MAX_LOOKS:
+            self._picture_hints.append(aim.picture_hints(frame.luma))
+            if not self._looks and not self._tiny_px and frame.luma.size <= MAX_ENLARGED_PIXELS:
+                self._look_closer(frame)
+        self._frames, self._last_at, self._size = self._frames + 1, frame.at, (width, height)
+        votes, self._votes = self._votes, {track.id: track.votes for track in camera.tracks}
         for track in camera.tracks:
             read_now = track.votes != votes.get(track.id)  # only then is the plate's box of this frame
             if track.plate and read_now and len(self._looks) < MAX_LOOKS:
                 if look := aim.look_at(frame.luma, track.plate):
                     self._looks.append(look)
-                self._inside += zone.covers(track.box, width, height)
+                self._inside += self._config.zone.covers(track.box, width, height)
                 if track.safe:
                     self._texts[track.plate.spaced] = None
 
-    def aim(self, config: Config) -> Said:
+    def aim(self) -> Said:
+        config = self._config
         if not self._picture_hints:
             return
         hints = aim.plate_hints(self._looks)
@@ -208,10 +207,10 @@ class _Sighting:
             yield "warning", hint
 
 
-def _live_frames(config: Config, seconds: float) -> Iterator[Frame]:
+def _live_frames(config: Source, seconds: float) -> Iterator[Frame]:
     faults: list[str] = []
     health = Health(lambda subject, state, detail: faults.append(detail) if state != "ok" else None)
-    with closing(LiveSource(config.source, health)) as source:
+    with closing(LiveSource(config, health)) as source:
         deadline = None
         while not deadline or time.monotonic() < deadline:
             frame = source.next(0.2)

@@ -4,37 +4,38 @@ import itertools
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import av
 
 from platecam.access.listfile import format_list
-from platecam.camera.replay import Watcher
 from platecam.camera.service import serve
+from platecam.camera.site import Watcher
 from platecam.core.config import Access, Central, Config, DryRunGate, Plates
 from platecam.core.entries import Entry
-from platecam.core.events import Event
+from platecam.core.events import Show
 from platecam.core.frame import U8, Frame
-from platecam.core.results import Settings
 from platecam.core.zone import Zone
+from platecam.gate.output import DryRun
 from platecam.sources.clip import clip_frames
 
 ALLOWED = {"B MW 555": "Anna Berger", "W 1518 B": "Night porter", "ZG 3833 AK": "Ivana Horvat"}
 STRANGERS = ("K XT 742", "SH 9264 A", "M AD 2093")
+ONE_OF_EACH = next(iter(ALLOWED)), STRANGERS[0]
+IN_TURNS = tuple(text for pair in zip(ALLOWED, STRANGERS, strict=True) for text in pair)
 FPS = 25
 ZONE = Zone(((0.15, 0.05), (0.85, 0.05), (0.98, 0.95), (0.02, 0.95)), "down")
 _H264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "20"}  # as a camera sends it: no frame is held back
 
 
-def record_cars(path: Path, texts: Sequence[str], stop_frames: int) -> Path:
-    """Writes an H.264 video in which one car for each text comes down the lane. The suffix picks the container."""
-    from platecam_train.synth.clip import HEIGHT, WIDTH, gate_clip
-
+def record(path: Path, frames: Iterable[U8]) -> Path:
+    """Writes grey frames as an H.264 video. The suffix picks the container."""
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream("h264", rate=FPS, options=_H264)
-        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
-        for luma in gate_clip(texts, stop_frames=stop_frames):
+        for number, luma in enumerate(frames):
+            if not number:
+                stream.codec_context.height, stream.codec_context.width = luma.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(luma, "gray")))
         container.mux(stream.encode(None))
     return path
@@ -66,28 +67,21 @@ class RenderedSource:
         pass
 
 
-class SimulatedBarrier:
+class SimulatedBarrier(DryRun):
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
-
-    def prepare(self) -> None:
-        pass
 
     def pulse(self, entry: Entry | None) -> None:
         self._say(f"the barrier opens{f' for {entry.name or entry.plate}' if entry else ''}")
 
-    def close(self) -> None:
-        pass
-
 
 def run_once(
-    plates: Plates, show: Callable[[Event], None], say: Callable[[str], None], watcher: Watcher | None
+    plates: Plates, frames: Iterable[U8], show: Show, say: Callable[[str], None], watcher: Watcher | None
 ) -> None:
-    """An allowed car, then a stranger, through the decoder and the live camera's own code."""
+    """Plays the frames once, through the decoder and the live camera's own code."""
     stop = threading.Event()
     with tempfile.TemporaryDirectory() as folder:
-        clip = record_cars(Path(folder, "lane.mp4"), [next(iter(ALLOWED)), STRANGERS[0]], stop_frames=15)
-        source = RenderedSource(_decoded(clip), stop)
+        source = RenderedSource(_decoded(record(Path(folder, "lane.mp4"), frames)), stop)
         allow = Path(folder, "allow.csv")
         allow.write_text(format_list(ALLOWED.items()), encoding="utf-8")
         config = Config(id="demo", plates=plates, zone=ZONE, access=Access(allow=allow), gate=DryRunGate())
@@ -95,27 +89,12 @@ def run_once(
 
 
 def run_live(
-    central_url: str,
-    token: str,
-    camera_id: str,
-    state_dir: Path,
-    stop: threading.Event,
-    settings: Settings | None = None,
+    plates: Plates, frames: Iterable[U8], name: str, central: Central, state: Path, stop: threading.Event
 ) -> None:
-    """A camera that reports to a central node and obeys it, with cars arriving until `stop` is set."""
-    settings = settings or Settings()
-    config = Config(
-        id=camera_id,
-        state=Path(state_dir),
-        heartbeat_s=3,
-        plates=Plates(countries=settings.countries, reader=settings.reader, models=settings.models),
-        zone=ZONE,
-        gate=DryRunGate(),
-        central=Central(url=central_url, token=token),
-    )
-    texts = [text for pair in zip(ALLOWED, STRANGERS, strict=True) for text in pair]
+    """A camera that reports to a central node and obeys it, and plays the frames over and over until `stop` is set."""
+    config = Config(id=name, state=state, heartbeat_s=3, plates=plates, zone=ZONE, gate=DryRunGate(), central=central)
     with tempfile.TemporaryDirectory() as folder:
-        clip = record_cars(Path(folder, "lane.mp4"), texts, stop_frames=40)
+        clip = record(Path(folder, "lane.mp4"), frames)
         source = RenderedSource(itertools.chain.from_iterable(map(_decoded, itertools.repeat(clip))), stop)
         barrier = SimulatedBarrier(lambda line: None)
         serve(config, lambda event: None, stop, make_source=lambda _: source, output=barrier)

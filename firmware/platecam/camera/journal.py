@@ -14,6 +14,7 @@ from typing import Literal
 import msgspec
 
 from platecam.core.events import Event
+from platecam.core.files import write_whole
 from platecam.lane.memory import Memory
 from platecam.lane.stays import Stay
 from platecam.runtime.state import State
@@ -99,12 +100,8 @@ class Journal:
     def _write(self) -> None:
         saved = {"version": 2, "boot": self._boot, "wall_offset_s": time.time() - time.monotonic()}
         self._latest = msgspec.json.encode(saved | {"lane": self._lane, "pulses": list(self._pulses.values())})
-        draft = self._path.with_name(f"{self._path.name}.new")
         with suppress(OSError):  # the gate must work on a full disk too
-            draft.unlink(missing_ok=True)
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(self._latest)
-            draft.replace(self._path)
+            write_whole(self._path, self._latest, 0o600)
 
     def save(self) -> None:
         """Call now and then, off the frame loop. Spares the card unless something has changed that matters."""

@@ -4,31 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from platecam.core.entries import Entry
 from platecam.core.events import Event, new_event, plate_fields
 from platecam.core.frame import Frame
 from platecam.core.ids import new_id
 from platecam.core.results import GAP_MS, Plate, Settings, Track
 from platecam.core.zone import Zone
+from platecam.engine.wrapper import Engine
 from platecam.lane.lane import Lane
 from platecam.lane.vehicles import Change, Vehicle
 
 if TYPE_CHECKING:
     from platecam.access.decider import Decider, Decision
-    from platecam.core.entries import Entry
-    from platecam.engine.wrapper import Engine
 
 Publish = Callable[[Event, Frame | None], None]  # the frame, if any, is the event's picture, and is only lent
-MakeEngine = Callable[[int, int, Settings], "Engine"]
+MakeEngine = Callable[[int, int, Settings], Engine]
 
 GAP_S = GAP_MS / 1000
 SLOWEST_S = 10.0  # between the frames of a time-lapse, in which a long step like the one before it is no gap
 MOVED = 0.15  # plate widths from where a reading was made, beyond which an event gives the new place
-
-
-def load_engine(width: int, height: int, settings: Settings) -> "Engine":
-    from platecam.engine.wrapper import Engine
-
-    return Engine(width, height, settings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +30,7 @@ class Gate:
     """What decides for a camera and what obeys it. A recorded video has nothing to open, and no loop detector."""
 
     decider: "Decider"
-    open: Callable[["Entry", Event, Frame], None] = lambda *_: None
+    open: Callable[[Entry, Event, Frame], None] = lambda *_: None
     loop: Callable[[], bool] | None = None
 
 
@@ -49,7 +43,7 @@ class Camera:
         publish: Publish,
         gate: Gate | None = None,
         lane: Lane | None = None,
-        make_engine: MakeEngine = load_engine,
+        make_engine: MakeEngine = Engine,
     ) -> None:
         self.zone = zone  # may be replaced from any thread; takes effect at the next frame
         self.size: tuple[int, int] | None = None

@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -15,6 +14,7 @@ from platecam.core.errors import PlatecamError
 from platecam.core.ids import new_id
 from platecam.core.protocol import Open, Result, SetLists, SetZone, StartView, Status
 from platecam.core.zone import Zone
+from platecam.report.links.delivery import OpenGate
 from platecam.runtime.state import State
 
 LISTS_FILE, ZONE_FILE = "central-lists.json", "central-zone.json"
@@ -27,8 +27,7 @@ class _Named(msgspec.Struct):
 
 
 class RemoteControl:
-    def __init__(self, lists: Lists, state: State | None, open_gate: Callable[[str, str], None] | None) -> None:
-        """`open_gate(by, command)` raises PlatecamError to refuse."""
+    def __init__(self, lists: Lists, state: State | None, open_gate: OpenGate | None) -> None:
         self.zone: Zone | None = None  # the node's, which overrides the configured one
         self.session = new_id()
         self._lists, self._state, self._open_gate = lists, state, open_gate

@@ -1,114 +1,164 @@
-"""Puts together what a configuration asks for, around the frame loop: lists, outbox and links."""
+"""The one place that assembles a site from its configuration.
 
+    source -> Site.step -> Camera.step (engine, lane, decider) -> Site._open_for (journal, relay)
+                                  `-> publish -> Recorder -> outbox -> links
+
+`service` feeds it a live camera or the demo, and `replay` a file or the frames of a check.
+"""
+
+import queue
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from platecam.access.decider import Decider
 from platecam.access.lists import Kind, Lists
+from platecam.camera.journal import Journal
+from platecam.camera.loop import Camera, Gate, MakeEngine, Publish
 from platecam.core.clock import Clock
 from platecam.core.config import Config
-from platecam.core.events import Event, new_event
+from platecam.core.entries import Entry
+from platecam.core.events import Event, Show, new_event
+from platecam.core.frame import Frame
 from platecam.core.health import Health
+from platecam.lane.lane import Lane
 from platecam.report.recorder import Recorder
 from platecam.runtime.state import State
 from platecam.runtime.threads import ThreadGroup
 
 if TYPE_CHECKING:
-    from platecam.camera.remote import RemoteControl
-    from platecam.report.links.delivery import Link
-    from platecam.report.links.setup import OpenGate
-    from platecam.report.outbox.outbox import Outbox
+    from platecam.camera.reporting import Reporting
+    from platecam.gate.hardware import Hardware
 
-TIDY_S = 1.0
+HOUSEKEEPING_S = 1.0
+REMEMBER_S = 0.5  # between notes of the lane in the journal
+GATE_FIRST_S = 0.004  # after a grant the loop leaves its core and the interpreter to the pulse; far less than a frame
+LAST_DELIVERY_S = 0.5  # how long a live camera that is stopping waits for a link that makes no progress
+
+Watcher = Callable[[Frame, Camera], None]  # called after each frame
 
 
 class Site:
-    """Everything is let go when `stack` closes. Only a live camera passes `open_gate`."""
+    """Everything is let go when `stack` closes.
+
+    Only a live camera passes `make_hardware`. Without it there is no relay, no journal and no remote command.
+    """
 
     def __init__(
-        self, stack: ExitStack, config: Config, show: Callable[[Event], None], open_gate: "OpenGate | None" = None
+        self,
+        stack: ExitStack,
+        config: Config,
+        show: Show,
+        publish: Publish,
+        make_engine: MakeEngine,
+        make_hardware: Callable[[Health, ThreadGroup], "Hardware"] | None = None,
     ) -> None:
-        self.config, self._stack = config, stack
-        self.threads, self.lists, self.health = ThreadGroup(), Lists(), Health(self._announce)
+        self._config, self._show, self._next_note = config, show, 0.0
+        self.threads, self.health, self._lists = ThreadGroup(), Health(self._announce), Lists()
         self.clock = Clock(config.timezone, config.access.clock == "synchronised")
-        self.state: State | None = None
-        self.outbox: Outbox | None = None
-        self.remote: RemoteControl | None = None
-        self.links: dict[str, Link] = {}
-        self.chores: list[Callable[[], None]] = []  # may wait for the disk; done every TIDY_S and at the end
-        if config.state:
-            self.state = State(config.state)
-            stack.callback(self.state.close)
-        if config.state or config.link_names:
-            self._open_outbox()
+        self.manual_events: queue.SimpleQueue[Event] = queue.SimpleQueue()  # for the frame loop to publish
+        self._housekeeping: list[Callable[[], None]] = []  # may wait for the disk
+        self._journal: Journal | None = None
+        self.hardware: Hardware | None = None
+
+        self._state = stack.enter_context(closing(State(config.state))) if config.state else None
+        self.reporting = self._open_reporting(stack) if config.state or config.link_names else None
         stack.callback(self._close)
-        self.recorder = Recorder(
-            show, self.outbox, config.retention.pictures_hours > 0, self.threads if open_gate else None
-        )
-        self._watch("allow")
-        self._watch("block")
-        if config.link_names:
-            self._connect(open_gate)
-        if self.outbox:
-            self.threads.every("chores", TIDY_S, self._do_chores)
+        outbox = self.reporting.outbox if self.reporting else None
+        pictures = config.retention.pictures_hours > 0
+        self.recorder = Recorder(self._stored, outbox, pictures, self.threads if make_hardware else None)
+        self._watch_list("allow")
+        self._watch_list("block")
 
-    def _announce(self, subject: str, state: str, detail: str) -> None:
-        self.recorder.publish(
-            new_event("health", self.config.id, time.time(), subject=subject, state=state, detail=detail)
-        )
+        gate = Gate(Decider(config.access, self._lists, self.clock))
+        if make_hardware:
+            self._open_journal(stack)
+            stack.callback(self.drain, LAST_DELIVERY_S)
+            self.hardware = make_hardware(self.health, self.threads)
+            gate = Gate(gate.decider, self._open_for, self.hardware.loop)
+        lane = Lane(config.plates.min_px, config.access.restart_hold_s, self._journal.memory if self._journal else None)
+        self.camera = Camera(config.id, config.plates.settings, config.zone, publish, gate, lane, make_engine)
 
-    def _open_outbox(self) -> None:
-        from platecam.report.outbox.outbox import Outbox
+        if self.reporting:  # last, since a link's thread may ask for an opening as soon as it runs
+            self.reporting.connect(self._lists, self._state, self._open_manually if self.hardware else None)
+            self.threads.every("housekeeping", HOUSEKEEPING_S, self._keep_house)
 
-        path = self.config.state / "outbox.sqlite" if self.config.state else None
-        self.outbox = Outbox(path, self.config.link_names, self.config.retention, self.health)
-        self._stack.callback(self.outbox.close)
-        self.chores.append(self.outbox.tidy)
+    def step(self, frame: Frame, timed: bool = False) -> None:
+        self.camera.zone = (self.reporting and self.reporting.remote.zone) or self._config.zone
+        self.camera.step(frame, timed)
+        if self._journal and frame.at >= self._next_note:
+            self._next_note = frame.at + REMEMBER_S
+            self._journal.record(self.camera.lane.memory())
 
-    def _watch(self, kind: Kind) -> None:
-        if getattr(self.config.access, kind):
-            from platecam.access.watched import POLL_S, WatchedList
-
-            watched = WatchedList(kind, self.config.access, self.lists, self.health, self.state)
-            self.threads.every(f"{kind} list", POLL_S, watched.poll)
-            self.chores.append(watched.save)
-
-    def _connect(self, open_gate: "OpenGate | None") -> None:
-        from platecam.camera.remote import RemoteControl
-        from platecam.report.links.delivery import Delivery
-        from platecam.report.links.setup import make_link
-
-        assert self.outbox
-        self.remote = RemoteControl(self.lists, self.state if self.config.central else None, open_gate)
-        self.chores.append(self.remote.save)
-        for name in self.config.link_names:
-            link = self.links[name] = make_link(name, self.config, self.remote, self.health, self.threads, open_gate)
-            self.threads.spawn(name, Delivery(name, link, self.outbox, self.health, self.threads.stopping).run)
-
-    def _do_chores(self) -> None:
-        for chore in self.chores:
-            chore()
+    def end_visits(self) -> None:
+        if self._journal:
+            self._journal.record(self.camera.lane.memory())
+        self.camera.close()
 
     def drain(self, patience_s: float) -> int:
         """Store what is waiting, and let the links work until they stall. Returns how many events are still owed."""
         self.recorder.close()
-        if not (self.outbox and self.links):
-            return 0
-        least, deadline = None, 0.0
-        while True:
-            self.outbox.count()
-            if least is None or self.outbox.backlog < least:
-                least, deadline = self.outbox.backlog, time.monotonic() + patience_s
-            if not self.outbox.backlog or time.monotonic() > deadline:
-                return self.outbox.backlog
-            time.sleep(0.01)
+        return self.reporting.drain(patience_s) if self.reporting else 0
+
+    def _open_for(self, entry: Entry, event: Event, frame: Frame) -> None:
+        if self._journal:
+            self._journal.record(self.camera.lane.memory(), event)
+        if self.hardware and self.hardware.driver:
+            self.hardware.driver.open(entry, frame.at)
+            time.sleep(GATE_FIRST_S)
+
+    def _open_manually(self, by: str, command: str) -> None:
+        """Called on a link's thread."""
+        assert self.hardware
+        asked_at, driver = time.monotonic(), self.hardware.admit_manual()
+        event = self.camera.manual_event(by, command, time.time())
+        if self._journal:
+            self._journal.record(None, event)
+        driver.open(None, asked_at)
+        self.manual_events.put(event)
+
+    def _stored(self, event: Event) -> None:
+        """Called once the outbox has the event. While its disk fails that is in memory, so the journal keeps it too."""
+        if self._journal and self.health.faults.get("outbox") != "disk_error":
+            self._journal.stored(event)
+        self._show(event)
+
+    def _announce(self, subject: str, state: str, detail: str) -> None:
+        self.recorder.publish(
+            new_event("health", self._config.id, time.time(), subject=subject, state=state, detail=detail)
+        )
+
+    def _open_reporting(self, stack: ExitStack) -> "Reporting":
+        from platecam.camera.reporting import Reporting  # SQLite
+
+        reporting = Reporting(self._config, self.health, self.threads)
+        stack.callback(reporting.outbox.close)
+        self._housekeeping.append(reporting.tidy)
+        return reporting
+
+    def _watch_list(self, kind: Kind) -> None:
+        if getattr(self._config.access, kind):
+            from platecam.access.watched import POLL_S, WatchedList  # the list reader
+
+            watched = WatchedList(kind, self._config.access, self._lists, self.health, self._state)
+            self.threads.every(f"{kind} list", POLL_S, watched.poll)
+            self._housekeeping.append(watched.save)
+
+    def _open_journal(self, stack: ExitStack) -> None:
+        if self._state:
+            self._journal = journal = stack.enter_context(closing(Journal(self._state)))
+            self._housekeeping.append(journal.save)
+            for event in journal.unstored:
+                self.recorder.publish(event)
+
+    def _keep_house(self) -> None:
+        for task in self._housekeeping:
+            task()
 
     def _close(self) -> None:
-        self.threads.stopping.set()
-        for arrived in self.outbox.arrived.values() if self.outbox else ():
-            arrived.set()
-        self.threads.stop()
-        for link in self.links.values():
-            link.close()
-        self._do_chores()
+        if self.reporting:
+            self.reporting.disconnect()
+        else:
+            self.threads.stop()
+        self._keep_house()

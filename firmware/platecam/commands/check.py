@@ -15,11 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from platecam.camera.check import check_site
-    from platecam.camera.loop import load_engine
     from platecam.commands._site import site_config
 
     failed = False
-    for finding in check_site(site_config(args), args.seconds, args.pulse, load_engine):
+    for finding in check_site(site_config(args), args.seconds, args.pulse):
         failed |= finding.level == "failed"
         print(
             json.dumps(asdict(finding)) if args.json else f"{finding.level:8}{finding.part:10} {finding.detail}",

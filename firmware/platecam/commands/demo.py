@@ -1,13 +1,13 @@
 """Watch an allowed car open a simulated gate, and a stranger be refused, on a rendered clip."""
 
 import argparse
-import json
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+from platecam.commands._events import event_output
 from platecam.commands._options import add_engine_options
-from platecam.core.events import Event, describe
+from platecam.core.events import Event
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,41 +20,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.web:
-        return _web(args)
     from platecam.camera import demo
-    from platecam.camera.annotate import Annotator
     from platecam.commands._site import with_engine_options
+    from platecam.commands.central import central_extra
     from platecam.core.config import Config
+    from platecam_train.synth.clip import gate_clip
 
     plates = with_engine_options(Config(), args).plates
+    if args.web:
+        with central_extra():
+            from platecam_central.demo import run_demo
+        run_demo(plates, gate_clip(demo.IN_TURNS, stop_frames=40), args.port, args.state)
+        return 0
     actions = []
 
     def say(line: str) -> None:
         (sys.stderr if args.json else sys.stdout).write(f">>> {line}\n")
 
+    def count_and_show(event: Event) -> None:
+        actions.append(event.get("action"))
+        show(event)
+
     with ExitStack() as stack:
-        annotator = Annotator(args.annotate) if args.annotate else None
-        if annotator:
-            stack.callback(annotator.close)
-
-        def show(event: Event) -> None:
-            actions.append(event.get("action"))
-            if annotator:
-                annotator.note(event)
-            sys.stdout.write((json.dumps if args.json else describe)(event) + "\n")
-            sys.stdout.flush()
-
+        show, watcher = event_output(stack, args)
         say(f"two cars drive up; on the allow list are {', '.join(demo.ALLOWED)}")
-        demo.run_once(plates, show, say, annotator.watch if annotator else None)
+        demo.run_once(plates, gate_clip(demo.ONE_OF_EACH, stop_frames=15), count_and_show, say, watcher)
     opened, refused = actions.count("open"), actions.count("refuse")
     say(f"{opened} let in, {refused} refused")
     return 0 if (opened, refused) == (1, 1) else 1
-
-
-def _web(args: argparse.Namespace) -> int:
-    from platecam.commands.central import central_extra
-
-    with central_extra():
-        from platecam_central.demo import main as web_demo
-    return int(web_demo(args))

@@ -1,18 +1,17 @@
 """Follow vehicles in a video file or from a live camera, and work the gate."""
 
 import argparse
-import json
 import os
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+from platecam.commands._events import event_output
 from platecam.core.errors import PlatecamError
-from platecam.core.events import Event, describe
+from platecam.core.events import Event, Show
 
 if TYPE_CHECKING:
-    from platecam.camera.replay import Watcher
+    from platecam.camera.site import Watcher
     from platecam.core.config import Config
 
 
@@ -35,31 +34,17 @@ def main(args: argparse.Namespace) -> int:
     config = site_config(args)
     if args.quiet:
         config = replace(config, access=replace(config.access, quiet=True))
-    style, watcher, annotator = json.dumps if args.json else describe, None, None
+    with suppress(OSError):
+        if args.annotate and os.path.samefile(args.annotate, config.source.url):
+            raise PlatecamError(f"{args.annotate}: --annotate would overwrite the source")
     with ExitStack() as stack:
-        if args.annotate:
-            from platecam.camera.annotate import Annotator
-
-            with suppress(OSError):
-                if os.path.samefile(args.annotate, config.source.url):
-                    raise PlatecamError(f"{args.annotate}: --annotate would overwrite the source")
-            annotator = Annotator(args.annotate)
-            stack.callback(annotator.close)
-            watcher = annotator.watch
-
-        def show(event: Event) -> None:
-            if annotator:
-                annotator.note(event)
-            if event["event"] == "health" or not args.quiet:
-                sys.stdout.write(style(event) + "\n")
-                sys.stdout.flush()
-
+        show, watcher = event_output(stack, args, args.quiet)
         if is_live(config.source.url):
             return _live(config, show, watcher, keep_state=args.config is not None)
         return _file(config, show, watcher)
 
 
-def _file(config: "Config", show: Callable[[Event], None], watcher: "Watcher | None") -> int:
+def _file(config: "Config", show: Show, watcher: "Watcher | None") -> int:
     from platecam.camera.replay import replay
     from platecam.sources.clip import clip_frames
 
@@ -72,7 +57,7 @@ def _file(config: "Config", show: Callable[[Event], None], watcher: "Watcher | N
     return 0
 
 
-def _live(config: "Config", show: Callable[[Event], None], watcher: "Watcher | None", keep_state: bool) -> int:
+def _live(config: "Config", show: Show, watcher: "Watcher | None", keep_state: bool) -> int:
     import signal
     import threading
 

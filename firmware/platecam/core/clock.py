@@ -1,14 +1,14 @@
 """The site's local time, or None when the board cannot be trusted to know it."""
 
-from datetime import datetime, tzinfo
+import ctypes
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 EARLIEST = 1_767_225_600  # 2026-01-01: a board without a battery wakes up before this
 
 
 def kernel_synchronised() -> bool:
     """Whether an NTP client (chrony, systemd-timesyncd, ntpd) has set the clock: the test `timedatectl` makes."""
-    import ctypes
-
     timex = (ctypes.c_int64 * 64)()  # all zero, so adjtimex only reads
     if ctypes.CDLL(None).adjtimex(timex) < 0:
         return False
@@ -18,11 +18,7 @@ def kernel_synchronised() -> bool:
 
 class Clock:
     def __init__(self, timezone: str | None = None, needs_sync: bool = False) -> None:
-        self._zone: tzinfo | None = None
-        if timezone:
-            from zoneinfo import ZoneInfo
-
-            self._zone = ZoneInfo(timezone)
+        self._zone = ZoneInfo(timezone) if timezone else None
         self._awaits_sync = needs_sync
 
     def local(self, wall: float) -> datetime | None:

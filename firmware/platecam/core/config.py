@@ -2,6 +2,8 @@
 
 import os
 import re
+import tomllib
+import zoneinfo
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +17,7 @@ from platecam.core.protocol import CameraId
 from platecam.core.results import MIN_PLATE_PX, READERS, Settings
 from platecam.core.urls import check_url, is_live, is_loopback
 from platecam.core.zone import Zone
+from platecam_models.formats import countries
 
 MAX_BYTES = 2**20
 HTTP, MQTT = ("http", "https"), ("mqtt", "mqtts")
@@ -50,11 +53,8 @@ class Plates(Section, frozen=True):
             raise ValueError(f"`reader` must be one of {', '.join(READERS)}")
         if self.max_px is not None and self.max_px < self.min_px:
             raise ValueError("`max_px` is below `min_px`")
-        if self.countries:
-            from platecam_models.formats import countries
-
-            if unknown := [code for code in self.countries if code.upper() not in countries()]:
-                raise ValueError(f"`countries` holds {unknown[0]!r}, which is not one of {', '.join(countries())}")
+        if unknown := [code for code in self.countries if code.upper() not in countries()]:
+            raise ValueError(f"`countries` holds {unknown[0]!r}, which is not one of {', '.join(countries())}")
 
     @property
     def settings(self) -> Settings:
@@ -221,8 +221,6 @@ class Config(Section, frozen=True):
         if len(self.webhooks) < len(self.webhook):
             raise ValueError("two `webhook` tables have the same `name`")
         if self.timezone is not None:
-            import zoneinfo
-
             try:
                 zoneinfo.ZoneInfo(self.timezone)
             except (KeyError, ValueError, OSError):
@@ -239,7 +237,6 @@ class Config(Section, frozen=True):
 
 def load_config(path: Path) -> Config:
     """Relative paths in the file count from its folder. Errors name the key, and never show a secret."""
-    import tomllib
 
     def resolve(kind: type, value: object) -> Path:
         if not isinstance(value, str) or not value or "\0" in value:

@@ -1,5 +1,6 @@
 """Events: what the camera reports, as the JSON objects of docs/messages.md."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,6 +10,7 @@ from platecam.core.results import Plate
 VERSION = 1
 
 Event = dict[str, Any]
+Show = Callable[[Event], None]
 
 
 def timestamp(wall: float) -> str:

@@ -12,7 +12,8 @@ from contextlib import suppress
 import msgspec
 
 from platecam.core.config import Gate, GpioGate, ModbusGate
-from platecam.gate.output import GateError, make_output
+from platecam.gate.output import GateError
+from platecam.gate.setup import make_output
 
 PATIENCE_S = 3.0
 

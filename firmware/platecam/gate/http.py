@@ -1,15 +1,11 @@
 """Relays with a web interface, which time their own release: Shelly, or any that one request works."""
 
-import socket
-
-import httpx
-
 from platecam.core.config import HttpGate, ShellyGate
 from platecam.core.entries import Entry
 from platecam.core.urls import public
 from platecam.gate.output import GateError, NotSent
+from platecam.net.clients import http_client
 from platecam.net.errors import LinkError, Unreachable
-from platecam.net.web import Web
 
 TIMEOUT_S = 1.5
 
@@ -32,17 +28,17 @@ class HttpOutput:
             else:
                 self._status_url = f"{base}/rpc/Switch.GetStatus?id={config.channel}"
                 self._url = f"{base}/rpc/Switch.Set?id={config.channel}&on=true&toggle_after={seconds}"
-        auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(user, config.password) if config.password else None
         # A new connection each time: an old one may have died unnoticed, and a pulse cannot be sent twice.
-        self._web = Web(config, headers | {"Connection": "close"}, auth, keep_alive=False)
+        self._web = http_client(config, headers | {"Connection": "close"}, keep_alive=False)
+        if config.password:
+            self._web.log_in(user, config.password, digest)
 
     def prepare(self) -> None:
         if self._status_url:
             self._request("GET", self._status_url, "")
             return
-        url = httpx.URL(self._url)  # any request to an unknown relay might be the one that opens, so only connect
-        try:
-            socket.create_connection((url.host, url.port or (443 if url.scheme == "https" else 80)), TIMEOUT_S).close()
+        try:  # any request to an unknown relay might be the one that opens, so only connect
+            self._web.connect_only(self._url, TIMEOUT_S)
         except OSError as error:
             raise NotSent(f"{public(self._url)}: {error}") from None
 

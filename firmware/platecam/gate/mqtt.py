@@ -4,7 +4,7 @@ from platecam.core.config import MqttGate
 from platecam.core.entries import Entry
 from platecam.core.ids import new_id
 from platecam.gate.output import NotSent
-from platecam.net.broker import Broker
+from platecam.net.clients import mqtt_client
 from platecam.net.errors import LinkError
 
 
@@ -12,7 +12,7 @@ class MqttOutput:
     def __init__(self, config: MqttGate) -> None:
         self._config = config
         name = f"platecam-{new_id()[-14:]}"
-        self._broker = Broker(config, name, config.username, config.password, config.protocol, undelivered_ms=2000)
+        self._broker = mqtt_client(config, name, config.username, config.password, config.protocol, undelivered_ms=2000)
         self._broker.start()
 
     def prepare(self) -> None:

@@ -3,7 +3,6 @@
 import sys
 from typing import Protocol
 
-from platecam.core import config
 from platecam.core.entries import Entry
 from platecam.core.errors import PlatecamError
 
@@ -35,30 +34,3 @@ class DryRun:
 
     def close(self) -> None:
         pass
-
-
-def make_output(gate: config.Gate) -> Output:
-    """Imports only the library that this gate needs."""
-    match gate:
-        case config.GpioGate():
-            from platecam.gate.gpio import GpioOutput
-
-            return GpioOutput(gate)
-        case config.ModbusGate():
-            from platecam.gate.modbus import ModbusOutput
-
-            return ModbusOutput(gate)
-        case config.ShellyGate() | config.HttpGate():
-            from platecam.gate.http import HttpOutput
-
-            return HttpOutput(gate)
-        case config.MqttGate():
-            from platecam.gate.mqtt import MqttOutput
-
-            return MqttOutput(gate)
-        case config.WiegandGate():
-            from platecam.gate.wiegand import WiegandOutput
-
-            return WiegandOutput(gate)
-        case config.DryRunGate():
-            return DryRun()

@@ -22,7 +22,6 @@ KEEPALIVE_S = 15
 RETRY_S = (0.25, 5.0)
 ACK_S = 30.0
 KEPT_ANSWERS = 1024
-UNDELIVERED_MS = 10_000  # the kernel then drops the connection, rather than deliver its bytes minutes later
 
 
 class Broker:
@@ -34,8 +33,8 @@ class Broker:
         client_id: str,
         username: str | None,
         password: str | None,
-        protocol: str = "5",
-        undelivered_ms: int = UNDELIVERED_MS,
+        protocol: str,
+        undelivered_ms: int,
     ) -> None:
         self.trouble = f"{public(endpoint.url)}: no answer"  # why there is no connection
         # To be set before start(). The callbacks run on the network thread, and must be quick.

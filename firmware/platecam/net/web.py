@@ -1,5 +1,6 @@
 """HTTP requests that are bounded in time and size, never repeated and never redirected."""
 
+import socket
 import ssl
 import time
 from typing import Any
@@ -16,16 +17,23 @@ SLOWEST_BYTES_PER_S = 8192
 
 
 class Web:
-    def __init__(
-        self, endpoint: Endpoint, headers: dict[str, str], auth: httpx.Auth | None = None, keep_alive: bool = True
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, headers: dict[str, str], keep_alive: bool) -> None:
         self._client = httpx.Client(
-            auth=auth,
             headers={"User-Agent": "platecam", "Accept-Encoding": "identity"} | headers,
             verify=tls_context(endpoint) or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             limits=httpx.Limits(max_keepalive_connections=4 if keep_alive else 0, keepalive_expiry=4),
             trust_env=False,
         )
+
+    def log_in(self, user: str, password: str, digest: bool) -> None:
+        self._client.auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(user, password)
+
+    def connect_only(self, url: str, timeout_s: float) -> None:
+        """Opens a connection and sends nothing. Raises OSError."""
+        parts = httpx.URL(url)
+        socket.create_connection(
+            (parts.host, parts.port or (443 if parts.scheme == "https" else 80)), timeout_s
+        ).close()
 
     def request(self, method: str, url: str, timeout_s: float, keep_bytes: int = 0, **content: Any) -> bytes:
         """Raises LinkError unless the answer is 2xx. Returns its body if `keep_bytes`, the most to accept, is set."""

@@ -4,6 +4,7 @@ import resource
 import time
 from collections import Counter, deque
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from platecam.core.events import Event, timestamp
@@ -15,8 +16,6 @@ VEHICLES = 50
 
 class HeartbeatStats:
     def __init__(self, interval_s: float) -> None:
-        from importlib import metadata
-
         self._firmware = "unknown"
         with suppress(metadata.PackageNotFoundError):
             self._firmware = metadata.version("platecam")

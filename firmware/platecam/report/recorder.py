@@ -1,9 +1,8 @@
 """Takes events off the frame loop's hands: encodes their pictures, stores them, and only then prints them."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from platecam.core.events import Event
+from platecam.core.events import Event, Show
 from platecam.core.frame import Frame
 from platecam.core.protocol import Record
 from platecam.runtime.threads import ThreadGroup, Worker
@@ -17,15 +16,13 @@ MAX_PICTURES_WAITING = 32
 
 
 class Recorder:
-    """With a thread group, `publish` never waits. Without one, as for a file, it does the work at once and drops nothing."""
+    """With `threads`, `publish` never waits. Without, as for a file, it does the work at once and drops nothing."""
 
-    def __init__(
-        self, show: Callable[[Event], None], outbox: "Outbox | None", pictures: bool, threads: ThreadGroup | None
-    ) -> None:
+    def __init__(self, show: Show, outbox: "Outbox | None", pictures: bool, threads: ThreadGroup | None) -> None:
         self.dropped = self.shed = 0  # events, and pictures, given up because too many were waiting
         self._outbox, self._pictures, self._threaded = outbox, pictures and outbox is not None, threads is not None
         if self._pictures:
-            from platecam.report import jpeg
+            from platecam.report import jpeg  # OpenCV
 
             self._jpeg = jpeg
         self._scene: tuple[object, bytes] = None, b""  # the last one encoded, and which frame it shows

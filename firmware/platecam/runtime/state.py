@@ -2,10 +2,10 @@
 
 import fcntl
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from platecam.core.errors import PlatecamError
+from platecam.core.files import write_whole
 
 
 def default_state(camera: str) -> Path:
@@ -44,23 +44,8 @@ class State:
 
     def write(self, name: str, data: bytes) -> None:
         """All or nothing, also over a power cut. Spares the card when nothing has changed."""
-        if self.read(name) == data:
-            return
-        draft = self.folder / f"{name}.new"
-        try:
-            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.folder / name)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-        folder = os.open(self.folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        if self.read(name) != data:
+            write_whole(self.folder / name, data, 0o600, durable=True)
 
     def close(self) -> None:
         os.close(self._lock)

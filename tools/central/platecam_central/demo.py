@@ -1,38 +1,41 @@
 """`platecam demo --web`: a node on loopback, and a camera with rendered cars that reports to it."""
 
-import argparse
 import secrets
 import signal
 import tempfile
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
 from platecam.camera import demo
-from platecam.commands._options import engine_settings
+from platecam.core.config import Central, Plates
+from platecam.core.frame import U8
 from platecam_central.audit import Actor
-from platecam_central.fleet.registry import Profile
 from platecam_central.lists import EntryForm
 from platecam_central.node import Node, Options
+from platecam_central.profiles import Profile
 from platecam_central.server import Server
 
 USER, CAMERA = "demo", "demo-gate"
 _ACTOR = Actor("(demo)")
 
 
-def main(args: argparse.Namespace) -> int:
-    settings, stop = engine_settings(args), threading.Event()
+def run_demo(plates: Plates, frames: Iterable[U8], port: int, state: Path | None) -> None:
+    stop = threading.Event()
     failures: list[Exception] = []
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary folder is removed
     with ExitStack() as stack:
-        folder = args.state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="platecam-demo-")))
+        folder = state or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="platecam-demo-")))
         # A folder of its own, even under a real node's: the demo's plates must never reach a real gate.
-        server = Server(Options(folder / "demo-node", port=args.port))
+        server = Server(Options(folder / "demo-node", port=port))
         password, token = _enrol(server.node)
 
         def run_camera() -> None:
             try:
-                demo.run_live(server.url, token, CAMERA, folder / "demo-camera", stop, settings)
+                demo.run_live(
+                    plates, frames, CAMERA, Central(url=server.url, token=token), folder / "demo-camera", stop
+                )
             except Exception as error:
                 failures.append(error)
                 server.should_exit = True
@@ -52,7 +55,6 @@ def main(args: argparse.Namespace) -> int:
                 camera.join(10)
     if failures:
         raise failures[0]
-    return 0
 
 
 def _enrol(node: Node) -> tuple[str, str]:

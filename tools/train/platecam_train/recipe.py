@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from platecam.core.files import write_whole
 from platecam.engine.compiled.records import FUSED, NET, SVM
 from platecam_kernels.quads import typical_row
 from platecam_models import layout, store
@@ -38,8 +39,7 @@ def step(method: Callable[..., Any]) -> Any:
         path = recipe.work / f"{method.__name__}.pickle"
         if not path.exists():
             result = method(recipe, Random(f"{recipe.seed} {method.__name__}"))
-            path.with_suffix(".part").write_bytes(pickle.dumps(result))
-            path.with_suffix(".part").replace(path)
+            write_whole(path, pickle.dumps(result))
         return pickle.loads(path.read_bytes())
 
     return cached_property(compute)

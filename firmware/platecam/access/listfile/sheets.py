@@ -1,9 +1,12 @@
 """From a file's bytes to rows of cells."""
 
 import csv
+import errno
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -45,16 +48,12 @@ def _decoded(data: bytes) -> str:
 
 
 def _open_workbook(data: bytes) -> list[Sheet]:
-    import subprocess
-
-    from platecam.access.listfile import workbook
-
-    command = [sys.executable, "-P", workbook.__file__, str(WORKBOOK_BYTES), str(MAX_BYTES)]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("workbook.py")), str(WORKBOOK_BYTES), str(MAX_BYTES)]
     try:
         done = subprocess.run(command, input=data, capture_output=True, timeout=WORKBOOK_S)
     except subprocess.TimeoutExpired:
         raise ListError(f"the workbook did not open in {WORKBOOK_S} s; save the list as CSV") from None
-    if done.returncode == workbook.TOO_LARGE or done.returncode < 0:  # the library aborts when it gets no memory
+    if done.returncode == errno.ENOMEM or done.returncode < 0:  # the library aborts when it gets no memory
         raise ListError(
             f"the workbook unpacks to more than {MAX_BYTES >> 20} MiB of text or {WORKBOOK_BYTES >> 20} MiB of cells; "
             "save the list as CSV"

@@ -5,6 +5,7 @@ its own with a cap on its memory, which also keeps the library and its long call
 """
 
 import csv
+import errno
 import io
 import json
 import resource
@@ -12,12 +13,10 @@ import sys
 from datetime import timedelta
 from typing import Any
 
-TOO_LARGE, DAMAGED = 3, 4  # exit statuses
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 
 def main(memory_bytes: int, text_chars: int) -> int:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] < memory_bytes:
         resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
@@ -30,9 +29,9 @@ def main(memory_bytes: int, text_chars: int) -> int:
                 text_chars -= len(text)
                 sheets.append((about.name, about.visible != SheetVisibleEnum.Visible, text))
     except CalamineError:
-        return DAMAGED
+        return errno.EINVAL
     except MemoryError:
-        return TOO_LARGE
+        return errno.ENOMEM
     json.dump(sheets, sys.stdout)
     return 0
 

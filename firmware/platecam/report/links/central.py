@@ -4,15 +4,15 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
-from platecam.camera.remote import RemoteControl
 from platecam.core import protocol
 from platecam.core.config import Central
 from platecam.core.health import Health
-from platecam.core.protocol import Downlink, Heartbeat, ProtocolError, Record, Uplink, View
+from platecam.core.protocol import Downlink, Heartbeat, ProtocolError, Record, Result, Status, Uplink, View
+from platecam.net.clients import http_client, mqtt_client
 from platecam.net.errors import LinkError
 from platecam.runtime.threads import ThreadGroup, Worker
 
@@ -22,12 +22,22 @@ POLL_RETRY_S = 1.0
 COMPLAIN_S = 600.0
 
 
+class Remote(Protocol):
+    """The part of the camera that carries out the node's commands."""
+
+    session: str
+
+    def status(self) -> Status: ...
+
+    def obey(self, raw: msgspec.Raw) -> Result | None: ...
+
+
 class CentralLink:
     """What both transports share. With `live` off it only delivers events, and takes no command."""
 
     batch = 32
 
-    def __init__(self, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool) -> None:
+    def __init__(self, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool) -> None:
         self._camera, self._remote, self._health, self._threads, self._live = camera, remote, health, threads, live
         self._next_complaint = 0.0
         self._notices = Worker(threads, "central notices", self._notify, 8)
@@ -64,11 +74,9 @@ class CentralLink:
 
 class HttpCentral(CentralLink):
     def __init__(
-        self, config: Central, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool
+        self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool
     ) -> None:
-        from platecam.net.web import Web
-
-        self._web = Web(config, {"Authorization": f"Bearer {config.token}", "Content-Type": "application/json"})
+        self._web = http_client(config, {"Authorization": f"Bearer {config.token}", "Content-Type": "application/json"})
         self._url = config.url.rstrip("/")
         super().__init__(camera, remote, health, threads, live)
         if live:
@@ -108,17 +116,15 @@ class HttpCentral(CentralLink):
 
 class MqttCentral(CentralLink):
     def __init__(
-        self, config: Central, camera: str, remote: RemoteControl, health: Health, threads: ThreadGroup, live: bool
+        self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool
     ) -> None:
-        from platecam.net.broker import Broker
-
         super().__init__(camera, remote, health, threads, live)
         self._answered = threading.Condition()
         self._awaited: dict[str, bool] = {}  # id: acknowledged
         self._commands = Worker(threads, "central commands", self._carry_out, 16)  # a long list must not hold up acks
         self._key = protocol.seal_key(config.token)
         name = f"platecam-{camera}-central" if live else f"platecam-{remote.session[-14:]}"
-        self._broker = broker = Broker(config, name, camera, config.token)
+        self._broker = broker = mqtt_client(config, name, camera, config.token)
         broker.subscriptions[protocol.down_topic(camera)] = self._received
         if live:
             broker.presence_topic = protocol.link_topic(camera)

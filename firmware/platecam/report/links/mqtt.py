@@ -1,30 +1,34 @@
 """Events, pictures and heartbeats on plain MQTT topics, for home automation and other subscribers."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 
 from platecam.core.config import Mqtt
+from platecam.core.errors import PlatecamError
 from platecam.core.ids import new_id
 from platecam.core.protocol import Heartbeat, Record, encode
-from platecam.net.broker import Broker
+from platecam.net.clients import mqtt_client
 from platecam.report.links import homeassistant
+from platecam.report.links.delivery import OpenGate
 
 
 class MqttLink:
     batch = 16
 
-    def __init__(self, config: Mqtt, camera: str, open_gate: Callable[[str, str], object] | None = None) -> None:
-        """`open_gate(by, command)` is given by a live camera only. A replay or a check must not pass for that one."""
+    def __init__(self, config: Mqtt, camera: str, open_gate: OpenGate | None = None) -> None:
+        """`open_gate` is given by a live camera only. A replay or a check must not pass for that one."""
         self._base = f"platecam/{camera}"
         name = f"platecam-{camera}" if open_gate else f"platecam-{new_id()[-14:]}"
-        self._broker = broker = Broker(config, name, config.username, config.password, config.protocol)
+        self._broker = broker = mqtt_client(config, name, config.username, config.password, config.protocol)
         if open_gate:
             broker.presence_topic = f"{self._base}/status"
         if open_gate and config.allow_open:
 
             def pressed(payload: bytes) -> None:
                 if payload == b"PRESS":
-                    open_gate("mqtt", new_id())
+                    with suppress(PlatecamError):  # a button has no way to hear a refusal
+                        open_gate("mqtt", new_id())
 
             broker.subscriptions[f"{self._base}/open"] = pressed
         if config.home_assistant:

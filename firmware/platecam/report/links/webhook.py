@@ -10,8 +10,8 @@ from platecam.core.clock import Clock
 from platecam.core.config import Webhook
 from platecam.core.protocol import Heartbeat, Record
 from platecam.core.urls import public
+from platecam.net.clients import http_client
 from platecam.net.errors import Refused
-from platecam.net.web import Web
 from platecam.report.openalpr import alpr_results
 
 TIMEOUT_S = 15.0
@@ -24,7 +24,7 @@ class WebhookLink:
     def __init__(self, config: Webhook, clock: Clock) -> None:
         self._config, self._clock = config, clock
         scheme = "Token" if config.format == "platerecognizer" else "Bearer"
-        self._web = Web(config, {"Authorization": f"{scheme} {config.token}"} if config.token else {})
+        self._web = http_client(config, {"Authorization": f"{scheme} {config.token}"} if config.token else {})
 
     def send(self, records: Sequence[Record]) -> list[str]:
         (record,) = records

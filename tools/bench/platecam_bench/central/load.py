@@ -25,7 +25,8 @@ from platecam_bench.timing import percentiles_ms
 from platecam_bench.usage import cpu_s, mib
 from platecam_central.accounts import Accounts
 from platecam_central.audit import Actor
-from platecam_central.fleet.registry import Profile, Registry
+from platecam_central.fleet.registry import Registry
+from platecam_central.profiles import Profile
 from platecam_central.store.database import Database
 from platecam_central.store.schema import events, pictures, visits
 from platecam_central.tokens import new_token

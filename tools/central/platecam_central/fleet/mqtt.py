@@ -20,7 +20,7 @@ from platecam.core.config import Endpoint
 from platecam.core.errors import PlatecamError
 from platecam.core.ids import new_id
 from platecam.core.urls import check_url
-from platecam.net.broker import Broker
+from platecam.net.clients import mqtt_client
 from platecam_central.fleet.channel import Channel
 from platecam_central.fleet.exchange import Exchange
 from platecam_central.fleet.passwords import broker_hash, write_passwords
@@ -42,7 +42,7 @@ class MqttLink:
         self._passwords, self._exchange = passwords, exchange
         if passwords and not passwords.parent.is_dir():
             raise PlatecamError(f"{passwords.parent}: no such folder for the broker's passwords")
-        self._broker = Broker(Endpoint(url=url, ca_file=ca_file), f"central-{new_id()[-12:]}", None, None)
+        self._broker = mqtt_client(Endpoint(url=url, ca_file=ca_file), f"central-{new_id()[-12:]}", None, None)
         self._broker.on_connect = self._subscribe
         self._tasks: set[asyncio.Task[None]] = set()
         self._complained: dict[str, float] = defaultdict(lambda: -math.inf)

@@ -6,6 +6,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from platecam.core.files import write_whole
+
 _ROUNDS = 101  # as mosquitto_passwd; the tokens are random, so more would add nothing
 
 
@@ -19,8 +21,4 @@ def write_passwords(path: Path, hashes: Mapping[str, str]) -> None:
     """Readable by the folder's group, and replaced in one step, since the broker may reload at any time."""
     text = "".join(f"{user}:{hashed}\n" for user, hashed in hashes.items())
     if not path.exists() or path.read_text() != text:
-        draft = path.with_name(f".{path.name}.new")
-        draft.touch(0o600)
-        draft.write_text(text)
-        draft.chmod(0o640)
-        draft.replace(path)
+        write_whole(path, text.encode(), 0o640)

@@ -1,5 +1,6 @@
 """The training loop that the networks share: resumable, and ending under quantisation."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -8,6 +9,7 @@ from types import ModuleType
 import torch
 from tqdm import tqdm
 
+from platecam.core.files import write_whole
 from platecam_train.ends import Examples
 from platecam_train.nets.network import Network
 from platecam_train.studio import Studio
@@ -60,6 +62,6 @@ def fit(task: ModuleType, network: Network, source: Studio | Examples, schedule:
         average = loss.item() if average is None else 0.99 * average + 0.01 * loss.item()
         progress.set_postfix(loss=f"{average:.3f}", refresh=False)
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == schedule.steps:
-            torch.save([step + 1, *(part.state_dict() for part in parts)], checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            torch.save([step + 1, *(part.state_dict() for part in parts)], saved := io.BytesIO())
+            write_whole(checkpoint, saved.getvalue())
     network.eval()

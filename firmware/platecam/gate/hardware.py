@@ -1,0 +1,46 @@
+"""What is wired to a live camera: the relay with its driver and guard, and the loop detector. Each may be absent."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from platecam.core.config import Config
+from platecam.core.errors import PlatecamError
+from platecam.core.health import Health
+from platecam.gate.driver import Driver
+from platecam.gate.guard import Guard
+from platecam.gate.output import Output
+from platecam.gate.setup import gpio, make_output
+from platecam.runtime.threads import ThreadGroup
+
+MANUAL_GAP_S = 0.5  # a second manual opening within this is a double click
+
+
+class Hardware:
+    """Let go when `stack` closes. `output` stands in for the configured relay."""
+
+    def __init__(
+        self, stack: ExitStack, config: Config, output: Output | None, health: Health, threads: ThreadGroup
+    ) -> None:
+        self.driver: Driver | None = None
+        self.loop: Callable[[], bool] | None = None
+        self._manual_at, self._manual_lock = -MANUAL_GAP_S, threading.Lock()
+        if config.loop:
+            self.loop = stack.enter_context(closing(gpio().LoopDetector(config.loop, health))).occupied
+        if config.gate:
+            guard = Guard(config.gate)
+            stack.callback(lambda: guard.close(bool(self.driver and self.driver.sound)))
+            self.driver = Driver(output or make_output(config.gate), config.gate.pulse_s, health, threads)
+            stack.callback(self.driver.close)
+
+    def admit_manual(self) -> Driver:
+        """The driver for one manual opening. Raises PlatecamError to refuse it. May be called from any thread."""
+        with self._manual_lock:
+            now = time.monotonic()
+            if not self.driver:
+                raise PlatecamError("this camera has no gate output")
+            if now - self._manual_at < MANUAL_GAP_S:
+                raise PlatecamError("the gate is being opened already")
+            self._manual_at = now
+        return self.driver
