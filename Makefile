@@ -14,6 +14,7 @@ lint: .venv/.developer
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 soak: .venv/.developer
 	$(BIN)/platecam bench soak $(ARGS)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
-from pydantic import Field
 from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from platecam.core.ids import new_id
@@ -16,24 +15,13 @@ from platecam_central import audit
 from platecam_central.audit import Actor
 from platecam_central.errors import Conflict, Invalid, NotFound
 from platecam_central.fleet.passwords import broker_hash
+from platecam_central.profiles import Profile
 from platecam_central.store.database import Database
 from platecam_central.store.schema import cameras
 from platecam_central.tokens import new_token, token_hash
-from platecam_central.values import Form, Label
 
 UNSET = "0"  # the version of a zone or of lists that the node has never set
 MAX_CAMERAS = 10_000
-
-
-class Profile(Form):
-    site: Label = Field(
-        default="main", min_length=1, description="Cameras of one site share their lists and their occupancy"
-    )
-    role: Literal["entry", "exit", "none"] = Field(default="entry", description="`none` is left out of the occupancy")
-    barrier: bool = Field(default=True, description="False at an entry where a refused car drives in all the same")
-    outward: Literal["down", "up", "left", "right", "approaching", "receding"] | None = Field(
-        default=None, description="At an entry that is also the way out: how leaving cars move in the picture"
-    )
 
 
 @dataclass(frozen=True, slots=True)

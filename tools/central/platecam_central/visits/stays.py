@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from platecam_central.fleet.registry import Profile
+from platecam_central.profiles import Profile
 from platecam_central.values import to_ms
 from platecam_central.visits.catalogue import DIRECTIONS, OUTCOMES, Catalogue, Filter
 from platecam_central.visits.matching import to_numbers

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from platecam_central.fleet.alerts import Alert, is_online
 from platecam_central.fleet.channel import Channel, Transport
 from platecam_central.fleet.opening import TICKET_S, Opening
-from platecam_central.fleet.registry import UNSET, Profile
+from platecam_central.fleet.registry import UNSET
 from platecam_central.node import Node
+from platecam_central.profiles import Profile
 from platecam_central.values import Form, Label, from_ms
 from platecam_central.web.guards import Admin, CameraName, TheNode
 from platecam_central.web.people import Secret

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from platecam_central.errors import Invalid, NotFound
-from platecam_central.fleet.registry import Profile
 from platecam_central.node import Node
+from platecam_central.profiles import Profile
 from platecam_central.values import Label, from_ms, now_ms
 from platecam_central.visits import stays
 from platecam_central.visits.book import Visit
