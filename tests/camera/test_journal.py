@@ -83,10 +83,10 @@ def test_an_opening_asked_for_as_a_link_starts_is_on_record_before_the_relay_is_
     monkeypatch.setattr(journal, "MEMORY_FOLDER", tmp_path)
     make_link, on_record = reporting.make_link, []
 
-    def ask_at_once(*arguments):
-        arguments[-1]("porter", "the first command")
+    def ask_at_once(name, config, remote, *more):
+        remote.open_gate("porter", "the first command")
         wait_for(lambda: on_record)
-        return make_link(*arguments)
+        return make_link(name, config, remote, *more)
 
     monkeypatch.setattr(reporting, "make_link", ask_at_once)
     monkeypatch.setattr(Live, "pulse", lambda *_: on_record.append(next(tmp_path.glob("platecam-*[!w]")).read_bytes()))

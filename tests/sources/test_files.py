@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from platecam.camera.stills import read_files
+from platecam.camera.stills import file_reader
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Settings
 from platecam.report import jpeg
@@ -57,7 +57,7 @@ def test_exif_rotation_in_every_colour_space(tmp_path, name, orientation, store)
 def test_a_tight_crop_of_a_plate_is_read(tmp_path, margin, enlarged):
     crop = scene((anna(), 176, 150))[139 - margin : 161 + margin, 130 - margin : 222 + margin]
     cv2.imwrite(tmp_path / "a.png", cv2.resize(crop, None, fx=enlarged, fy=enlarged, interpolation=cv2.INTER_CUBIC))
-    [result] = read_files([str(tmp_path / "a.png")], Settings())
+    result = file_reader(Settings())(str(tmp_path / "a.png"))
     assert [plate.text for plate in result.plates] == ["BMW555"]
 
 

@@ -132,7 +132,7 @@ def _loop(config: Config) -> Said:
 
 def _link(config: Config, name: str) -> Said:
     remote, health = RemoteControl(Lists(), None, None), Health(lambda *_: None)
-    with closing(make_link(name, config, remote, health, ThreadGroup(), None)) as link:
+    with closing(make_link(name, config, remote, health, ThreadGroup())) as link:
         link.probe()
     yield "ok", "answers"
 

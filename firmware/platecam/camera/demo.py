@@ -17,7 +17,7 @@ from platecam.core.entries import Entry
 from platecam.core.events import Show
 from platecam.core.frame import U8, Frame
 from platecam.core.zone import Zone
-from platecam.gate.output import DryRun
+from platecam.gate.output import Output
 from platecam.sources.clip import clip_frames
 
 ALLOWED = {"B MW 555": "Anna Berger", "W 1518 B": "Night porter", "ZG 3833 AK": "Ivana Horvat"}
@@ -67,7 +67,7 @@ class RenderedSource:
         pass
 
 
-class SimulatedBarrier(DryRun):
+class SimulatedBarrier(Output):
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
 

@@ -30,7 +30,7 @@ class RemoteControl:
     def __init__(self, lists: Lists, state: State | None, open_gate: OpenGate | None) -> None:
         self.zone: Zone | None = None  # the node's, which overrides the configured one
         self.session = new_id()
-        self._lists, self._state, self._open_gate = lists, state, open_gate
+        self._lists, self._state, self.open_gate = lists, state, open_gate
         self._lists_version: str | None = None
         self._zone_version: str | None = None
         self._broken_lists: str | None = None
@@ -116,9 +116,9 @@ class RemoteControl:
         if command.id in self._opened:
             raise PlatecamError("this command was received before")
         self._opened[command.id] = now_ms + 40 * protocol.MAX_OPEN_MS
-        if not self._open_gate:
+        if not self.open_gate:
             raise PlatecamError("this camera is not live")
-        self._open_gate(command.by, command.id)
+        self.open_gate(command.by, command.id)
 
     def view_due(self) -> bool:
         now = time.monotonic()

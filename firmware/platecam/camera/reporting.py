@@ -27,7 +27,7 @@ class Reporting:
         config, health, threads = self._config, self._health, self._threads
         self.remote = RemoteControl(lists, state if config.central else None, open_gate)
         for name in config.link_names:
-            link = self.links[name] = make_link(name, config, self.remote, health, threads, open_gate)
+            link = self.links[name] = make_link(name, config, self.remote, health, threads)
             threads.spawn(name, Delivery(name, link, self.outbox, health, threads.stopping).run)
 
     def tidy(self) -> None:

@@ -1,14 +1,13 @@
-"""Reads the plates in many picture files, on every core, in order."""
+"""Reads the plates in picture files."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Plate, Settings
 from platecam.engine.wrapper import Engine, still_engine
-from platecam.runtime.parallel import in_order
 from platecam.sources.still import SUFFIXES, load_luma
 
 
@@ -39,8 +38,8 @@ def picture_files(paths: Iterable[str]) -> list[str]:
     return files
 
 
-def read_files(files: Sequence[str], settings: Settings) -> Iterator[Result]:
-    """One result for each file. Bad settings or models raise PlatecamError; a bad file is a result with an error."""
+def file_reader(settings: Settings) -> Callable[[str], Result]:
+    """For any thread. Bad settings or models raise PlatecamError; a bad file is a result with an error."""
     Engine(352, 288, settings)
 
     def read(file: str) -> Result:
@@ -52,4 +51,4 @@ def read_files(files: Sequence[str], settings: Settings) -> Iterator[Result]:
             return Result(file, error=str(error).removeprefix(f"{file}: "))
         return Result(file, plates, (luma.shape[1], len(luma)), round((time.perf_counter() - began) * 1e3, 3))
 
-    return in_order(read, files, "pictures")
+    return read

@@ -4,10 +4,10 @@ import argparse
 import json
 from dataclasses import asdict
 
+from platecam.commands._site import add_site_options, site_config
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from platecam.commands._site import add_site_options
-
     add_site_options(parser)
     parser.add_argument("--seconds", type=float, default=6.0, help="how long to watch a live source (default: 6)")
     parser.add_argument("--pulse", action="store_true", help="open the gate once, to test the wiring")
@@ -15,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from platecam.camera.check import check_site
-    from platecam.commands._site import site_config
 
     failed = False
     for finding in check_site(site_config(args), args.seconds, args.pulse):

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from platecam.commands._options import add_engine_options, engine_settings
@@ -24,10 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.camera.stills import picture_files, read_files
+    from platecam.camera.stills import file_reader, picture_files
 
+    files, read = picture_files(args.files), file_reader(engine_settings(args))
     status = 0
-    for result in read_files(picture_files(args.files), engine_settings(args)):
+    results: Iterable[Result] = map(read, files)
+    if len(files) > 1:
+        from platecam.runtime.parallel import in_order
+
+        results = in_order(read, files, "pictures")
+    for result in results:
         status |= result.error is not None
         if result.error and args.style is _plain:
             print(f"platecam: {result.file}: {result.error}", file=sys.stderr)

@@ -3,21 +3,24 @@
 import argparse
 import os
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from platecam.commands._events import event_output
+from platecam.commands._site import add_site_options, site_config
+from platecam.core.config import Config
 from platecam.core.errors import PlatecamError
 from platecam.core.events import Event, Show
+from platecam.core.urls import is_live
 
 if TYPE_CHECKING:
     from platecam.camera.site import Watcher
-    from platecam.core.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    from platecam.commands._site import add_site_options
-
     add_site_options(parser)
     parser.add_argument(
         "--quiet", action="store_true", help="print only health events, so that no plate ends up in a log"
@@ -26,11 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from msgspec.structs import replace
-
-    from platecam.commands._site import site_config
-    from platecam.core.urls import is_live
-
     config = site_config(args)
     if args.quiet:
         config = replace(config, access=replace(config.access, quiet=True))
@@ -44,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
         return _file(config, show, watcher)
 
 
-def _file(config: "Config", show: Show, watcher: "Watcher | None") -> int:
+def _file(config: Config, show: Show, watcher: "Watcher | None") -> int:
     from platecam.camera.replay import replay
     from platecam.sources.clip import clip_frames
 
@@ -57,11 +55,8 @@ def _file(config: "Config", show: Show, watcher: "Watcher | None") -> int:
     return 0
 
 
-def _live(config: "Config", show: Show, watcher: "Watcher | None", keep_state: bool) -> int:
+def _live(config: Config, show: Show, watcher: "Watcher | None", keep_state: bool) -> int:
     import signal
-    import threading
-
-    from msgspec.structs import replace
 
     from platecam.camera.service import serve
     from platecam.runtime.state import default_state

@@ -10,14 +10,14 @@ import time
 
 from platecam.core.config import ModbusGate
 from platecam.core.entries import Entry
-from platecam.gate.output import GateError, NotSent
+from platecam.gate.output import GateError, NotSent, Output
 
 WRITE_COIL, ON, OFF = 5, 0xFF00, 0
 WAVESHARE_TIMED_ON = 0x0200  # plus the relay's number; the value is tenths of a second
 TIMEOUT_S = 1.0
 
 
-class ModbusOutput:
+class ModbusOutput(Output):
     def __init__(self, config: ModbusGate) -> None:
         self._config = config
 
@@ -56,6 +56,3 @@ class ModbusOutput:
                     raise GateError(f"{where}: the relay did not confirm")
         except OSError as error:
             raise GateError(f"{where}: {error}") from None
-
-    def close(self) -> None:
-        pass

@@ -7,12 +7,15 @@ from platecam.gate.output import NotSent
 from platecam.net.clients import mqtt_client
 from platecam.net.errors import LinkError
 
+UNDELIVERED_MS = 2000  # a pulse that arrives later could open for the next car
+
 
 class MqttOutput:
     def __init__(self, config: MqttGate) -> None:
         self._config = config
         name = f"platecam-{new_id()[-14:]}"
-        self._broker = mqtt_client(config, name, config.username, config.password, config.protocol, undelivered_ms=2000)
+        self._broker = mqtt_client(config, name, config.username, config.password, config.protocol)
+        self._broker.undelivered_ms = UNDELIVERED_MS
         self._broker.start()
 
     def prepare(self) -> None:

@@ -18,19 +18,15 @@ class NotSent(GateError):
 class Output(Protocol):
     def prepare(self) -> None:
         """Make sure that the relay can be reached and is off. Never pulses. Raises GateError."""
+        return None
 
     def pulse(self, entry: Entry | None) -> None:
         """One pulse, for this entry or for a manual opening. Raises GateError."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return None
 
 
-class DryRun:
-    def prepare(self) -> None:
-        pass
-
+class DryRun(Output):
     def pulse(self, entry: Entry | None) -> None:
         print("platecam: dry run: the gate would open now", file=sys.stderr)
-
-    def close(self) -> None:
-        pass

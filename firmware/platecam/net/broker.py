@@ -27,23 +27,16 @@ KEPT_ANSWERS = 1024
 class Broker:
     """paho resends unacknowledged messages after reconnecting, so each connection gets a new client."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        client_id: str,
-        username: str | None,
-        password: str | None,
-        protocol: str,
-        undelivered_ms: int,
-    ) -> None:
+    def __init__(self, endpoint: Endpoint, name: str, user: str | None, password: str | None, protocol: str) -> None:
         self.trouble = f"{public(endpoint.url)}: no answer"  # why there is no connection
         # To be set before start(). The callbacks run on the network thread, and must be quick.
+        self.undelivered_ms = 10_000  # the kernel then drops the connection, rather than deliver its bytes late
         self.presence_topic: str | None = None
         self.subscriptions: dict[str, Callable[[bytes], None]] = {}
         self.on_connect: Callable[[], None] = lambda: None
-        self._url, self._tls, self._client_id = urlsplit(endpoint.url), tls_context(endpoint), client_id
-        self._where, self._v5, self._undelivered_ms = public(endpoint.url), protocol == "5", undelivered_ms
-        self._login = username or unquote(self._url.username or ""), password or unquote(self._url.password or "")
+        self._url, self._tls, self._client_id = urlsplit(endpoint.url), tls_context(endpoint), name
+        self._where, self._v5 = public(endpoint.url), protocol == "5"
+        self._login = user or unquote(self._url.username or ""), password or unquote(self._url.password or "")
         self._client: mqtt.Client | None = None  # only while connected
         self._network: threading.Thread | None = None  # paho's thread, once the broker has accepted us
         self._changed = threading.Condition()
@@ -142,7 +135,7 @@ class Broker:
     def _opened(self, client: mqtt.Client, answers: Any, connection: Any) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if hasattr(socket, "TCP_USER_TIMEOUT"):
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, self._undelivered_ms)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, self.undelivered_ms)
 
     def _connected(self, client: mqtt.Client, answers: Any, flags: Any, code: Any, properties: Any) -> None:
         if code.is_failure:

@@ -8,8 +8,6 @@ if TYPE_CHECKING:
     from platecam.net.broker import Broker
     from platecam.net.web import Web
 
-UNDELIVERED_MS = 10_000  # the kernel then drops the connection, rather than deliver its bytes minutes later
-
 
 def http_client(endpoint: Endpoint, headers: dict[str, str], keep_alive: bool = True) -> "Web":
     from platecam.net.web import Web
@@ -17,14 +15,7 @@ def http_client(endpoint: Endpoint, headers: dict[str, str], keep_alive: bool = 
     return Web(endpoint, headers, keep_alive)
 
 
-def mqtt_client(
-    endpoint: Endpoint,
-    client_id: str,
-    username: str | None,
-    password: str | None,
-    protocol: str = "5",
-    undelivered_ms: int = UNDELIVERED_MS,
-) -> "Broker":
+def mqtt_client(endpoint: Endpoint, name: str, user: str | None, password: str | None, protocol: str = "5") -> "Broker":
     from platecam.net.broker import Broker
 
-    return Broker(endpoint, client_id, username, password, protocol, undelivered_ms)
+    return Broker(endpoint, name, user, password, protocol)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -42,8 +43,6 @@ def _batches(work: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
     if threads < 2:
         yield from map(list, parts)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(threads)
     try:
         running: deque[Future[list[R]]] = deque()

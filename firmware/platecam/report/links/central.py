@@ -14,6 +14,7 @@ from platecam.core.health import Health
 from platecam.core.protocol import Downlink, Heartbeat, ProtocolError, Record, Result, Status, Uplink, View
 from platecam.net.clients import http_client, mqtt_client
 from platecam.net.errors import LinkError
+from platecam.report.links.delivery import OpenGate
 from platecam.runtime.threads import ThreadGroup, Worker
 
 ACK_S = 5.0
@@ -26,6 +27,7 @@ class Remote(Protocol):
     """The part of the camera that carries out the node's commands."""
 
     session: str
+    open_gate: OpenGate | None  # only a live camera has one
 
     def status(self) -> Status: ...
 
@@ -33,13 +35,13 @@ class Remote(Protocol):
 
 
 class CentralLink:
-    """What both transports share. With `live` off it only delivers events, and takes no command."""
+    """What both transports share. For a file or a check it only delivers events, and takes no command."""
 
     batch = 32
 
-    def __init__(self, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool) -> None:
-        self._camera, self._remote, self._health, self._threads, self._live = camera, remote, health, threads, live
-        self._next_complaint = 0.0
+    def __init__(self, camera: str, remote: Remote, health: Health, threads: ThreadGroup) -> None:
+        self._camera, self._remote, self._health, self._threads = camera, remote, health, threads
+        self._live, self._next_complaint = remote.open_gate is not None, 0.0
         self._notices = Worker(threads, "central notices", self._notify, 8)
 
     def beat(self, heartbeat: Heartbeat) -> None:
@@ -73,13 +75,11 @@ class CentralLink:
 
 
 class HttpCentral(CentralLink):
-    def __init__(
-        self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool
-    ) -> None:
+    def __init__(self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup) -> None:
         self._web = http_client(config, {"Authorization": f"Bearer {config.token}", "Content-Type": "application/json"})
         self._url = config.url.rstrip("/")
-        super().__init__(camera, remote, health, threads, live)
-        if live:
+        super().__init__(camera, remote, health, threads)
+        if self._live:
             threads.spawn("central poll", self._poll, awaited=False)
 
     def send(self, records: Sequence[Record]) -> list[str]:
@@ -115,18 +115,16 @@ class HttpCentral(CentralLink):
 
 
 class MqttCentral(CentralLink):
-    def __init__(
-        self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup, live: bool
-    ) -> None:
-        super().__init__(camera, remote, health, threads, live)
+    def __init__(self, config: Central, camera: str, remote: Remote, health: Health, threads: ThreadGroup) -> None:
+        super().__init__(camera, remote, health, threads)
         self._answered = threading.Condition()
         self._awaited: dict[str, bool] = {}  # id: acknowledged
         self._commands = Worker(threads, "central commands", self._carry_out, 16)  # a long list must not hold up acks
         self._key = protocol.seal_key(config.token)
-        name = f"platecam-{camera}-central" if live else f"platecam-{remote.session[-14:]}"
+        name = f"platecam-{camera}-central" if self._live else f"platecam-{remote.session[-14:]}"
         self._broker = broker = mqtt_client(config, name, camera, config.token)
         broker.subscriptions[protocol.down_topic(camera)] = self._received
-        if live:
+        if self._live:
             broker.presence_topic = protocol.link_topic(camera)
             broker.on_connect = lambda: self._notify({})
         broker.start()

@@ -28,6 +28,7 @@ class Link(Protocol):
 
     def beat(self, heartbeat: Heartbeat) -> None:
         """Must not wait."""
+        return None
 
     def probe(self) -> None:
         """Try the connection and the credentials without sending an event. Raises LinkError."""

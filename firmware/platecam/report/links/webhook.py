@@ -8,17 +8,18 @@ from typing import Any
 
 from platecam.core.clock import Clock
 from platecam.core.config import Webhook
-from platecam.core.protocol import Heartbeat, Record
+from platecam.core.protocol import Record
 from platecam.core.urls import public
 from platecam.net.clients import http_client
 from platecam.net.errors import Refused
+from platecam.report.links.delivery import Link
 from platecam.report.openalpr import alpr_results
 
 TIMEOUT_S = 15.0
 DEGREES = {"right": 0, "up": 90, "left": 180, "down": 270}
 
 
-class WebhookLink:
+class WebhookLink(Link):
     batch = 1
 
     def __init__(self, config: Webhook, clock: Clock) -> None:
@@ -71,9 +72,6 @@ class WebhookLink:
             if picture:
                 parts[part] = name, picture, "image/jpeg"
         return parts
-
-    def beat(self, heartbeat: Heartbeat) -> None:
-        pass
 
     def probe(self) -> None:
         try:
