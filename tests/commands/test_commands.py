@@ -156,8 +156,7 @@ def test_run_takes_tiny_and_odd_frames(platecam, tmp_path, shape):
         assert platecam("run", "--json", write_y4m(tmp_path / "a.y4m", frames), *more) == []
 
 
-def test_demo_lets_one_car_in_and_refuses_the_other(platecam, monkeypatch):
-    monkeypatch.setattr("platecam.camera.demo.FPS", 100)
+def test_demo_lets_one_car_in_and_refuses_the_other(platecam):
     out = platecam("demo")
     assert "the barrier opens for Anna Berger" in out and "refuse  not_listed" in out
 
