@@ -37,4 +37,4 @@ def run(inputs: Inputs) -> Iterator[Row]:
             # This process maps the same libraries, which flatters the kernel's PSS.
             pss, rss = ([round(mib(pid, field), 1) for pid in firmware.family()] for field in ("Pss", "Rss"))
             alone = alone_mib(firmware.family())
-    yield {"pss_mib": pss, "rss_mib": rss, "pss_ifalone_mib": alone, "met": alone <= TARGET_MIB}
+    yield {"pss_mib": pss, "rss_mib": rss, "pss_if_alone_mib": alone, "met": alone <= TARGET_MIB}

@@ -96,10 +96,9 @@ def _reload(folder: Path, camera: MjpegCamera, cars: Iterable[str]) -> Row:
         time.sleep(2)
         began = time.monotonic()
         for turn in range(3):
-            rows = (f"Z{turn}-{n},Driver {n},2030-01-{1 + n % 28:02},Mon-Fri 7-19\n" for n in range(100_000))
-            text = "plate,name,valid_until,schedule\n" + "".join(rows)
-            (folder / "allow.csv").write_text(text)
-            copy = folder / "lists/allow.last-good.csv"
-            wait_for(lambda: copy.exists() and copy.read_text() == text, 120, "the list", 0.2)  # noqa: B023
+            rows = (f"Z{turn}-{n},Driver {turn}.{n},2030-01-{1 + n % 28:02},Mon-Fri 7-19\n" for n in range(100_000))
+            (folder / "allow.csv").write_text("plate,name,valid_until,schedule\n" + "".join(rows))
+            copy, last = folder / "lists/allow.last-good.csv", f"Driver {turn}.99999"
+            wait_for(lambda: copy.exists() and last in copy.read_text(), 120, "the list", 0.2)  # noqa: B023
     worst_ms = 1000 * max(took for at, took in firmware.events[-1]["frames"] if at > began)
     return {"condition": "reloading 100,000 entries", "slowest_frame_ms": round(worst_ms, 1), "met": worst_ms < 40}
