@@ -112,19 +112,14 @@ class _Pattern:
 def trace(grid: Grid, picture: U8, cells: Cells, place: Place, stills: Iterable[Still]) -> Search:
     """Follows what `picture` shows in these cells through the stills, in their order, until it has clearly moved."""
     pattern, before, misses, usual_share = _Pattern(picture, grid.mask(cells), place), picture, 0, 1.0
-    reach = max(2, round(REACH * place.size * grid.columns))
     path, found = [place], None
     for number, still in enumerate(stills if pattern.count >= LEAST_POINTS else ()):
         codes = _codes(still.picture)
         share = pattern.share_at(codes, path[-1])
         there = path[-1] if share >= RECOGNISED else None
         if share < max(usual_share - BETTER, RECOGNISED):
-            # Only what has changed can have moved. The ground, or somebody who stands in front, says nothing.
-            changed = cells_of(abs(still.picture.astype(np.int16) - before) > CHANGED_LEVELS)
-            codes[~grid.mask(grid.grown(changed & still.solid)).reshape(codes.shape)] = _OUTSIDE
-            moved_share, moved_to = pattern.best(codes, path[-1], reach)
             usual_share = share
-            if moved_share >= max(RECOGNISED_MOVING, pattern.share_at(codes, path[-1]) + BETTER):
+            if moved_to := _search(grid, pattern, codes, path[-1], still, before):
                 path.append(there := moved_to)
                 usual_share = 1.0
             yield
@@ -136,6 +131,15 @@ def trace(grid: Grid, picture: U8, cells: Cells, place: Place, stills: Iterable[
         if misses > MAX_MISSES or (found and distance(found.place, place) >= FAR_ENOUGH):
             break
     return found
+
+
+def _search(grid: Grid, pattern: _Pattern, codes: Codes, here: Place, still: Still, before: U8) -> Place | None:
+    """Where it has moved to. That shows in the changed cells, and must fit the whole picture better too."""
+    changed = cells_of(abs(still.picture.astype(np.int16) - before) > CHANGED_LEVELS)
+    moving = np.where(grid.mask(grid.grown(changed & still.solid)).reshape(codes.shape), codes, np.uint8(_OUTSIDE))
+    share, there = pattern.best(moving, here, max(2, round(REACH * here.size * grid.columns)))
+    likely = share >= max(RECOGNISED_MOVING, pattern.share_at(moving, here) + BETTER)
+    return there if likely and pattern.share_at(codes, there) >= pattern.share_at(codes, here) + BETTER else None
 
 
 def _is_straight(path: list[Place]) -> bool:

@@ -118,6 +118,7 @@ class Occupancy:
     def trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, at: float) -> None:
         """Finds out, over the next frames, where a vehicle came from before its plate was seen."""
         vehicle.traced = True
+        self._check_ground(vehicle)
         self.searches.appendleft(self._trace_back(vehicle, picture.copy(), axis, at))
 
     def _trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, at: float) -> Iterator[None]:
