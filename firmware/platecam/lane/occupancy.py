@@ -12,7 +12,7 @@ from platecam.lane.cells import Cells, Grid, cells_of
 from platecam.lane.film import CHANGED_LEVELS, Film, Still, trace
 from platecam.lane.ground import Ground, Logs
 from platecam.lane.scenery import BECOMES_SCENERY_S, Scenery
-from platecam.lane.vehicles import BODY, FRONT, Change, Vehicle, around
+from platecam.lane.vehicles import BODY, FACE, FRONT, Change, Vehicle, around
 from platecam.lane.way import SETS_OFF, TURNS, distance
 
 LOOK_S = 0.25  # between looks. Longer: less work, and a fast vehicle without a plate is lost between them
@@ -123,10 +123,10 @@ class Occupancy:
 
     def _trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, at: float) -> Iterator[None]:
         place, stills = vehicle.way.place, self._film.stills()
-        front = around(self.grid, place, FRONT)
-        found = yield from trace(
-            self.grid, picture, front if vehicle.in_ground else front & self.ground.solid, place, reversed(stills)
+        cells = (
+            around(self.grid, place, FRONT) if vehicle.in_ground else around(self.grid, place, FACE) & self.ground.solid
         )
+        found = yield from trace(self.grid, picture, cells, place, reversed(stills))
         if vehicle.way.heading:
             return
         if found and distance(found.place, place) >= SETS_OFF:

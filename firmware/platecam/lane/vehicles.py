@@ -13,6 +13,7 @@ from platecam.lane.way import Place, Way
 
 # Around a plate's centre, in plate widths: to each side, above and below.
 FRONT = 1.4, 1.1, 0.35  # what is surely its own vehicle
+FACE = 1.8, 1.6, 0.6  # what it is recognised by
 BODY = 2.1, 3.4, 1.3  # what may be
 
 

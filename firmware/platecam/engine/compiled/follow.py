@@ -8,7 +8,7 @@ from platecam.engine.compiled.recognise import Readers, find, is_clear_of_edges,
 from platecam.engine.compiled.records import MAX_PLATES, SVM, VOTE
 from platecam.engine.compiled.schedule import NEW_MS, RETRY_MS, WAITING_MS, pause_after_vote_ms, put_off
 from platecam.engine.compiled.timing import Timer, lap
-from platecam.engine.compiled.tracks import miss, outline
+from platecam.engine.compiled.tracks import hides, miss, outline
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import (
@@ -174,7 +174,8 @@ def _is_followed_already(tracks: Record, index: int, finding: Record) -> bool:
     own = tracks.items[index]
     for i in range(MAX_PLATES):
         other = tracks.items[i]
-        if other.unseen_ms <= RETRY_MS and (own.id == 0 or other.id < own.id) and _lies_on(other, finding):
+        older = other.unseen_ms <= RETRY_MS and (own.id == 0 or other.id < own.id)
+        if older and _lies_on(other, finding) and hides(other, row_size(load_quad(finding.quad))):
             return True
     return False
 

@@ -5,7 +5,7 @@ from platecam.engine.compiled.motion import is_moving, place, speed_q8
 from platecam.engine.compiled.recognise import is_clear_of_edges
 from platecam.engine.compiled.records import MAX_PLATES, SVM
 from platecam.engine.compiled.search import PROMISING_Q8
-from platecam.engine.compiled.tracks import LONG_OVERDUE_MS, LOST_MS, is_refused, outline
+from platecam.engine.compiled.tracks import LONG_OVERDUE_MS, LOST_MS, is_credible, is_refused, outline
 from platecam_kernels.fixed import clamp
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
@@ -37,13 +37,17 @@ def is_due_for_locating(track: Record, elapsed_ms: int) -> bool:
     motion = track.motion
     settled = motion.locations > 2 and not is_moving(motion)
     period_ms = _LOCATE_STANDING_MS if settled else _LOCATE_MOVING_MS
-    return track.id != 0 and not (track.unseen or track.read_now) and is_due(period_ms - motion.located_ms, elapsed_ms)
+    return (
+        is_credible(track)
+        and not (track.unseen or track.read_now)
+        and is_due(period_ms - motion.located_ms, elapsed_ms)
+    )
 
 
 @inline
 def needs_search(track: Record, reader: int, elapsed_ms: int) -> bool:
     """The locator follows a plate by itself while the prediction is good. Otherwise the cascade must find it first."""
-    if track.id == 0 or reader == SVM or track.adrift or track.motion.locations < 2:
+    if not is_credible(track) or reader == SVM or track.adrift or track.motion.locations < 2:
         return not is_refused(track)
     return is_moving(track.motion) and track.motion.located_ms > _LOCATE_MOVING_MS + TICK_MS // 2
 
@@ -81,7 +85,7 @@ def _is_affordable(track: Record, plates: int, savings_q8: int) -> bool:
     if savings_q8 <= 0:
         return False
     if track.id:
-        hopeful = track.ballot.logit_q8 > 0 or track.age_ms < _PASS_MS
+        hopeful = is_credible(track) or track.age_ms < _PASS_MS
         return hopeful or savings_q8 >= _SAVINGS_FOR_STUBBORN_Q8 or track.wait_ms <= LONG_OVERDUE_MS
     likely = track.failures <= 1 and track.score_q8 >= (_LIKELY_SCORE_Q8 if plates else PROMISING_Q8)
     return likely or (savings_q8 >= _SAVINGS_FOR_UNLIKELY_Q8 and track.age_ms >= RETRY_MS)

@@ -40,6 +40,18 @@ def is_refused(track: Record) -> bool:
 
 
 @inline
+def is_credible(track: Record) -> bool:
+    """More likely a plate than a grille."""
+    return track.ballot.logit_q8 > 0
+
+
+@inline
+def hides(track: Record, size_q8: int) -> bool:
+    """Whether something of that size in its place is a part of it. A grille must not hide the plate below it."""
+    return is_credible(track) or place(track.motion)[2] < size_q8 * 3 // 2
+
+
+@inline
 def _carried(track: Record, x: int, y: int) -> tuple[int, int]:
     (now_x, now_y, size), anchor = place(track.motion), track.anchor_q8
     return now_x + (x - anchor[0]) * size // anchor[2], now_y + (y - anchor[1]) * size // anchor[2]
@@ -148,7 +160,7 @@ def _is_taken(tracks: Record, found: Place) -> bool:
     row = typical_row(*found)
     for i in range(MAX_PLATES):
         track = tracks.items[i]
-        if track.alive and track.id and not track.unseen:
+        if track.alive and track.id and not track.unseen and hides(track, found[2]):
             plate = outline(track)
             if overlap(padded(plate, track.rows, 4, 2), row) or is_small_print(row, plate, track.rows):
                 return True
