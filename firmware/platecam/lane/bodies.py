@@ -22,7 +22,7 @@ STOPPED_S = 2.5  # shorter: earlier no_read events, and more for cars that would
 OTHER_LIGHT = 0.5  # a logarithm. In light this different, a vehicle that seems gone may only be washed out
 DAZZLED_S = 60.0  # for so long
 STANDING_S = 0.5
-_NOT_BELOW = 999, 999, BODY[2]
+_NOT_BELOW, _ANYWHERE = (999, 999, BODY[2]), (999, 999, 999)
 BETTER_PICTURE = 1.2  # how much more of an unread vehicle a picture must show to be kept instead
 
 
@@ -130,7 +130,9 @@ class Bodies:
             other.cells = blob & other.cells if apart else 0
             blob ^= other.cells
         for vehicle in placed:  # nothing far below a plate is its own vehicle
-            own = blob & around(self._grid, vehicle.way.place, BODY if len(sharing) > 1 else _NOT_BELOW)
+            exact = vehicle.track or vehicle.stay.rest  # else it may have rolled on unseen
+            reach = BODY if len(sharing) > 1 else _NOT_BELOW if exact else _ANYWHERE
+            own = blob & around(self._grid, vehicle.way.place, reach)
             vehicle.cells, blob = vehicle.cells | own, blob ^ own
         if others:
             others[-1].cells |= blob

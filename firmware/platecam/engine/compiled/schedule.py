@@ -19,6 +19,7 @@ NEW_MS = 200  # for this long a track's speed is unknown
 _LOCATE_MOVING_MS, _LOCATE_STANDING_MS = 120, 200  # longer: less work, and a plate that brakes is lost more often
 _PASS_MS = 3000  # a car that is not known by then is no longer a newcomer
 _MOST_FAILURES = 8  # readings in a row, after which a track is ended or it might lend its text
+_LETTERING_FAILURES = 2
 _LIKELY_SCORE_Q8 = 2 * PROMISING_Q8
 # The networks' savings, of 256, below which unlikely candidates must wait, and then plates that will not be read.
 _SAVINGS_FOR_UNLIKELY_Q8, _SAVINGS_FOR_STUBBORN_Q8 = 230, 128
@@ -85,16 +86,22 @@ def _is_affordable(track: Record, plates: int, savings_q8: int) -> bool:
     if savings_q8 <= 0:
         return False
     if track.id:
-        hopeful = is_credible(track) or track.age_ms < _PASS_MS
+        hopeful = is_credible(track) or (track.age_ms < _PASS_MS and _is_promising(track))
         return hopeful or savings_q8 >= _SAVINGS_FOR_STUBBORN_Q8 or track.wait_ms <= LONG_OVERDUE_MS
     likely = track.failures <= 1 and track.score_q8 >= (_LIKELY_SCORE_Q8 if plates else PROMISING_Q8)
     return likely or (savings_q8 >= _SAVINGS_FOR_UNLIKELY_Q8 and track.age_ms >= RETRY_MS)
 
 
 @inline
+def _is_promising(track: Record) -> bool:
+    """A plate, or something just read that may be one. Lettering must not crowd out the candidates."""
+    return is_credible(track) or (track.id != 0 and track.failures < _LETTERING_FAILURES)
+
+
+@inline
 def _claim_ms(track: Record) -> int:
     promise_ms = min(track.score_q8, _MOST_SCORE_Q8) * TICK_MS >> 8
-    return promise_ms - track.wait_ms + (_HEAD_START_MS if track.id else -TICK_MS * track.failures)
+    return promise_ms - track.wait_ms + (_HEAD_START_MS if _is_promising(track) else -TICK_MS * track.failures)
 
 
 @inline
