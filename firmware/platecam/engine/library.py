@@ -64,7 +64,6 @@ def _build() -> bool:
 
 def jit_library() -> Library:
     """Compiled on first use, and from Numba's disk cache after that."""
-    from platecam.engine.compiled.door import ENTRIES
-    from platecam_kernels.jit import entry
+    from platecam.engine.compiled.door import jit_entries
 
-    return Library(*(entry(*signature).ctypes for signature in ENTRIES))
+    return Library(*jit_entries())

@@ -4,6 +4,8 @@ import shutil
 import sys
 from typing import NamedTuple
 
+from numpy._core._multiarray_umath import __cpu_features__ as features
+
 
 class Target(NamedTuple):
     name: str
@@ -36,8 +38,6 @@ TARGETS = {
 
 def host_targets() -> list[Target]:
     """The targets whose libraries this process can load, fastest first."""
-    from numpy._core._multiarray_umath import __cpu_features__ as features
-
     return [
         target
         for target in TARGETS.values()

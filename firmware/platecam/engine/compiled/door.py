@@ -7,13 +7,14 @@ from numba import types
 
 from platecam.core.results import MAX_PIXELS, MAX_SIDE_PX, MIN_PLATE_PX
 from platecam.engine.compiled.arena import STATE, carve, offsets
-from platecam.engine.compiled.loop import read_still, step
+from platecam.engine.compiled.loop import step
 from platecam.engine.compiled.recognise import Readers
 from platecam.engine.compiled.records import FUSED, OUTPUT, PYRAMID, SETTINGS, STILL, SVM, THUMBNAIL_OCTAVE
+from platecam.engine.compiled.still import read_still
 from platecam.engine.compiled.timing import Timer, lap, restart
 from platecam_kernels.fixed import wide
 from platecam_kernels.image import Image, Pyramid, build_pyramid, octave_offset
-from platecam_kernels.jit import Record, inline
+from platecam_kernels.jit import Record, entry, inline
 from platecam_kernels.pointers import address_of, array_at, record_at
 from platecam_models.layout import MODELS, NETWORKS
 
@@ -107,3 +108,7 @@ ENTRIES = (
     (platecam_init, _INT, _POINTER, _POINTER, _POINTER),
     (platecam_step, _INT, _POINTER, _POINTER, _POINTER, _POINTER, _INT, _INT, _POINTER, _POINTER),
 )
+
+
+def jit_entries() -> list[Any]:
+    return [entry(*signature).ctypes for signature in ENTRIES]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from platecam.engine.compiled.records import LONGEST_MS
 from platecam_kernels.fixed import wide
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import KALMAN, predict, start, update
@@ -14,7 +15,6 @@ MOTION = np.dtype(
     + [(name, "i4") for name in ("stood_ms", "located_ms", "locations")],
     align=True,
 )
-LONGEST_MS = 1 << 30  # where every count of time stops
 
 # In variances of the corners' measurement. The window's centre is three times as far off, and its size five times.
 _WINDOW_CENTRE_VARIANCE, _WINDOW_SIZE_VARIANCE = 9, 25

@@ -1,12 +1,14 @@
-"""The records that pass through the engine's door. They hold fixed-width integers only."""
+"""The records that pass through the engine's door. Numba, the wrapper and the C header all take them from here."""
 
 import numpy as np
 
+from platecam.core.results import READERS
 from platecam_models.layout import MAX_LENGTH
 
-SVM, NET, FUSED = range(3)  # in the order of results.READERS
+SVM, NET, FUSED = map(READERS.index, ("svm", "net", "fused"))
 MAX_PLATES = 12  # followed at once, or found in one picture
 THUMBNAIL_OCTAVE = 3
+LONGEST_MS = 1 << 30  # where every count of time stops
 STILL = -1  # in place of the time since the last frame: a lone picture
 
 STAGES = (
@@ -40,7 +42,7 @@ PLATE = np.dtype(
         ("id", "i4"),
         ("age", "i4"),
         ("unseen", "i4"),
-        ("votes", "i4"),  # what follows `box_q8` changes only when this does
+        ("votes", "i4"),  # the text and its place change only when this does
         ("safe", "i4"),
         ("read_ms", "i4"),
         ("located_ms", "i4"),

@@ -9,12 +9,13 @@ from platecam_kernels.fixed import at, wide
 from platecam_kernels.hits import suppress
 from platecam_kernels.image import Image, Pyramid, octave_image
 from platecam_kernels.integral import CELL_HEIGHT, CELL_WIDTH, CHANNELS, integrate, line_length, table_pitch
-from platecam_kernels.jit import I16, U8, U16, Record, kernel
+from platecam_kernels.jit import I16, U8, U16, Record, inline, kernel
 from platecam_kernels.orientation import verify
 from platecam_kernels.quads import typical_row
 
 Region = tuple[int, int, int, int]  # left, top, right, bottom in source pixels
 OVERHANG_X, OVERHANG_Y = 4, 5  # cells by which a window may reach past the frame
+_SMALLEST_WINDOW_Q4, _LARGEST_WINDOW_Q4 = 11, 15  # that fit a plate, as shares of its width
 _CHANGE_LEVELS = 3  # lower: dimmer cars wake the search, and so does more noise
 _LEAST_SCORE_Q8 = -256  # lower: fewer plates missed, more candidates to read
 PROMISING_Q8 = 150  # 98% of plates score above this, and a quarter of the other hits
@@ -24,6 +25,19 @@ CASCADE_SHARE = 4  # a hit's confidence is the verifier's margin plus the cascad
 class Tables(NamedTuple):
     sums: U16
     line: I16
+
+
+@inline
+def zone_of(settings: Record) -> Region:
+    zone = settings.zone
+    return wide(zone[0]), wide(zone[1]), wide(zone[2]), wide(zone[3])
+
+
+@inline
+def window_sizes_px(settings: Record) -> tuple[int, int]:
+    """Those that can frame the characters of the plates asked for."""
+    smallest, largest = settings.min_plate_px, settings.max_plate_px
+    return smallest * _SMALLEST_WINDOW_Q4 // 16, max(largest, smallest * _LARGEST_WINDOW_Q4 // 16)
 
 
 @kernel

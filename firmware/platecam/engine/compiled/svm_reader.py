@@ -58,7 +58,20 @@ SVM_READER = np.dtype(
     align=True,
 )
 _PROMISING_Q8, _CONVINCING_Q8 = 256, 20 * 256  # between these merits, a row is worth further tries
-_LONGEST_OF_TWO_ROWS = 6
+_CONVINCING_EACH_Q8 = 900  # and for each of its characters, before no second cut of the row is tried
+# A row of at most so many characters and character heights may be one of two. The other lies so far above or below.
+_LONGEST_OF_TWO_ROWS, _WIDEST_OF_TWO_ROWS, _ROW_STEP = 6, 5, ONE * 5 // 4
+_SECOND_ROW_Q8, _SECOND_ROW_EACH_Q8 = 3 * 256, 384  # its least merit. Lower: a dealer's name passes for a row
+_SECOND_ROW_HEIGHT_PERCENT = 70  # of the first row's
+_CLEAR_CHARACTER_Q8 = 512  # the logit of a piece that is surely a character
+_MOST_MERIT_Q8, _MERIT_COST_Q8 = 1280, 128  # of one character's logit, so that one clear piece does not make a row
+_LEAST_LOGIT_Q8, _MOST_LOGIT_Q8 = -2048, 3072
+_ASKEW_Q8 = 700  # strip pixels off the expected line and height. Lower: more rows are cut a second time
+_GROUND_LEVEL, _GROUND_WEIGHT_Q8 = 55, 24  # how light it must be around a bare bar, and what each level counts
+_PAPER_DARKNESS = 64  # a strip pixel that is darker between characters is stray ink
+# In strip pixels: a character's least room. In half pixels: the usual space's most, its default, and what a gap adds.
+_ROOM_PX, _WIDEST_USUAL_SPACE, _USUAL_SPACE, _GAP_SPACE = 8, 10, 4, 6
+_GAP_WEIGHT_Q8, _SURE_GAP_Q8 = 160, 1024  # the logit of a gap for each half pixel, and its most
 # The SVM judges a piece alone. It is likelier a character between two others, and less so if it had to be split off.
 # A bare bar is an I or a 1 if there is ground above and below it, and else the plate's rim.
 _NUDGE_Q8, _NARROW = 256, TEXT_HEIGHT // 3
@@ -85,18 +98,8 @@ def read_plate(svm: Record, pyramid: Pyramid, row: Quad, work: Record, finding: 
         return False
     quad = load_quad(best.quad)
     finding.rows, finding.inverted = 1, best.inverted
-    width, height = extent(quad)
-    if best.characters <= _LONGEST_OF_TWO_ROWS and width < 5 * height and best.merit_q8 > _CONVINCING_Q8 // 4:
-        for top in (-ONE * 5 // 4, ONE * 5 // 4):
-            if finding.rows == 1:
-                other.characters = other.merit_q8 = 0
-                _improve(svm, pyramid, part(quad, 0, top, ONE, top + ONE), best.inverted != 0, work, OTHER, timer)
-                if _is_second_row(best, other):
-                    finding.rows = 2
-                    if top < 0:  # the upper row comes first
-                        work.rows[_TRIAL] = best
-                        work.rows[BEST] = other
-                        work.rows[OTHER] = work.rows[_TRIAL]
+    if _may_be_one_of_two(best) and _finds_second_row(svm, pyramid, work, timer):
+        finding.rows = 2
     store_quad(finding.quad, quad if finding.rows == 1 else enclosing(load_quad(best.quad), load_quad(other.quad)))
     join_rows(work, finding.rows, finding.reading)
     note_cues(work, finding)
@@ -105,17 +108,42 @@ def read_plate(svm: Record, pyramid: Pyramid, row: Quad, work: Record, finding: 
 
 
 @inline
+def _may_be_one_of_two(row: Record) -> bool:
+    width, height = extent(load_quad(row.quad))
+    short = row.characters <= _LONGEST_OF_TWO_ROWS and width < _WIDEST_OF_TWO_ROWS * height
+    return short and row.merit_q8 > _CONVINCING_Q8 // 4
+
+
+@kernel
+def _finds_second_row(svm: Record, pyramid: Pyramid, work: Record, timer: Timer) -> bool:
+    """Looks above the best row, then below it. The upper of the two ends up first in work.rows."""
+    best, other = work.rows[BEST], work.rows[OTHER]
+    for top in (-_ROW_STEP, _ROW_STEP):
+        other.characters = other.merit_q8 = 0
+        _improve(
+            svm, pyramid, part(load_quad(best.quad), 0, top, ONE, top + ONE), best.inverted != 0, work, OTHER, timer
+        )
+        if _is_second_row(best, other):
+            if top < 0:
+                work.rows[_TRIAL] = best
+                work.rows[BEST] = other
+                work.rows[OTHER] = work.rows[_TRIAL]
+            return True
+    return False
+
+
+@inline
 def _is_convincing(row: Record) -> bool:
-    return row.merit_q8 >= max(_CONVINCING_Q8, row.characters * 900)
+    return row.merit_q8 >= max(_CONVINCING_Q8, row.characters * _CONVINCING_EACH_Q8)
 
 
 @inline
 def _is_second_row(row: Record, other: Record) -> bool:
-    if other.characters == 0 or other.merit_q8 < 3 * 256 or other.merit_q8 < other.characters * 384:
+    if other.characters == 0 or other.merit_q8 < max(_SECOND_ROW_Q8, other.characters * _SECOND_ROW_EACH_Q8):
         return False
     (width, height), (other_width, other_height) = extent(load_quad(row.quad)), extent(load_quad(other.quad))
     both = extent(enclosing(load_quad(row.quad), load_quad(other.quad)))[0]
-    return 10 * other_height > 7 * height and both < max(width, other_width) + 2 * height
+    return 100 * other_height > _SECOND_ROW_HEIGHT_PERCENT * height and both < max(width, other_width) + 2 * height
 
 
 @kernel
@@ -127,7 +155,7 @@ def join_rows(work: Record, rows: int, reading: Record) -> None:
         for i in range(min(source.count, MAX_SLOTS - reading.count)):
             reading.slots[reading.count] = source.slots[i]
             if row and i == 0:
-                reading.slots[reading.count].gap_q8 = 1024
+                reading.slots[reading.count].gap_q8 = _SURE_GAP_Q8
             reading.count += 1
 
 
@@ -169,6 +197,15 @@ def segment(pyramid: Pyramid, quad: Quad, inverted: bool, work: Record, timer: T
     return count, contrast
 
 
+@inline
+def _nudge_q8(work: Record, index: int) -> int:
+    piece = work.grower.pieces[index]
+    if piece.parent == 0:
+        return -_NUDGE_Q8 * 3 // 2
+    ground_q8 = (wide(work.glyphs[index, GROUND_AROUND]) - _GROUND_LEVEL) * _GROUND_WEIGHT_Q8
+    return clamp(ground_q8, -_NUDGE_Q8, _NUDGE_Q8) if piece.right - piece.left <= _NARROW else 0
+
+
 @kernel
 def read_row(
     svm: Record, pyramid: Pyramid, quad: Quad, inverted: bool, work: Record, row: Record, timer: Timer
@@ -176,12 +213,7 @@ def read_row(
     count, row.contrast = segment(pyramid, quad, inverted, work, timer)
     pieces, lineup = work.grower.pieces, work.lineup
     for i in range(count):
-        logit_q8 = character_logit(svm, work.glyphs[i], work.squares[:])
-        if pieces[i].parent == 0:
-            logit_q8 -= _NUDGE_Q8 * 3 // 2
-        elif pieces[i].right - pieces[i].left <= _NARROW:
-            logit_q8 += clamp((wide(work.glyphs[i, GROUND_AROUND]) - 55) * 24, -_NUDGE_Q8, _NUDGE_Q8)
-        lineup.logits_q8[i] = logit_q8
+        lineup.logits_q8[i] = character_logit(svm, work.glyphs[i], work.squares[:]) + _nudge_q8(work, i)
     fit_line(pieces, count, lineup)
     lap(timer, SEGMENT)
     for i in range(count):
@@ -191,16 +223,16 @@ def read_row(
             lineup.logits_q8[i] -= 2 * work.doubts_q8[i] * (pieces[i].right - pieces[i].left > _NARROW)
     row.reading.count = choose(pieces, count, lineup)
 
-    row.inverted, row.least_q8 = inverted, 2048
+    row.inverted, row.least_q8 = inverted, -_LEAST_LOGIT_Q8
     row.characters = row.merit_q8 = row.logits_q8 = row.doubt_q8 = 0
     left = right = last = 0
     first = MAX_SLOTS
     for i in range(row.reading.count):
-        if lineup.logits_q8[lineup.chosen[i]] > 512:
+        if lineup.logits_q8[lineup.chosen[i]] > _CLEAR_CHARACTER_Q8:
             first, last = min(first, i), i
     for i in range(row.reading.count):
         index, slot = lineup.chosen[i], row.reading.slots[i]
-        logit_q8 = clamp(lineup.logits_q8[index], -2048, 3072)
+        logit_q8 = clamp(lineup.logits_q8[index], _LEAST_LOGIT_Q8, _MOST_LOGIT_Q8)
         doubt_q8 = wide(work.doubts_q8[index])
         for label in range(CLASSES):
             slot.costs_q8[label] = work.costs_q8[index, label]
@@ -209,14 +241,14 @@ def read_row(
         if slot.costs_q8[ABSENT]:
             left, right = left if row.characters else wide(pieces[index].left), wide(pieces[index].right)
             row.characters += 1
-            row.merit_q8 += max(1, min(logit_q8, 1280) - 128)
+            row.merit_q8 += max(1, min(logit_q8, _MOST_MERIT_Q8) - _MERIT_COST_Q8)
             row.logits_q8, row.least_q8 = row.logits_q8 + logit_q8, min(row.least_q8, logit_q8)
             row.doubt_q8 += doubt_q8
     _measure_gaps(work, row, left, max(1, right - left))
     store_quad(row.quad, strip_part(strip_quad(quad), left, right, lineup.middle_q8, lineup.slope_q8, lineup.height_q8))
     off_line_q8 = abs(lineup.middle_q8 - (STRIP_HEIGHT << 7)) + abs(lineup.slope_q8) * (right - left) // 2
     at_an_end = min(left, STRIP_WIDTH - right) < TEXT_HEIGHT and row.characters > 0
-    row.askew = 2 * off_line_q8 + abs(lineup.height_q8 - (TEXT_HEIGHT << 8)) > 700 or at_an_end
+    row.askew = 2 * off_line_q8 + abs(lineup.height_q8 - (TEXT_HEIGHT << 8)) > _ASKEW_Q8 or at_an_end
     lap(timer, CLASSIFY)
 
 
@@ -232,18 +264,18 @@ def _measure_gaps(work: Record, row: Record, left: int, width: int) -> None:
         slot.gap_q8 = 0
         if previous >= 0:
             before = pieces[previous]
-            room = max(0, 8 - piece.right + piece.left) + max(0, 8 - before.right + before.left)
+            room = max(0, _ROOM_PX - piece.right + piece.left) + max(0, _ROOM_PX - before.right + before.left)
             slot.gap_q8 = 2 * (piece.left - before.right) - room
             if slot.costs_q8[ABSENT]:
                 lineup.values[spaces], spaces = slot.gap_q8, spaces + 1
                 row.widest_gap = max(row.widest_gap, piece.left - before.right)
                 ink = 0
                 for x in range(before.right + 1, piece.left - 1):
-                    ink += max(0, work.grower.darkness[x] - 64 * TEXT_HEIGHT)
+                    ink += max(0, work.grower.darkness[x] - _PAPER_DARKNESS * TEXT_HEIGHT)
                 row.stray_ink = max(row.stray_ink, ink)
         if slot.costs_q8[ABSENT]:
             previous = wide(lineup.chosen[i])
-    usual = min(median(lineup.values[:], spaces), 10) if spaces else 4
+    usual = min(median(lineup.values[:], spaces), _WIDEST_USUAL_SPACE) if spaces else _USUAL_SPACE
     for i in range(row.reading.count):
         slot = row.reading.slots[i]
-        slot.gap_q8 = clamp((slot.gap_q8 - usual - 6) * 160, -1024, 1024)
+        slot.gap_q8 = clamp((slot.gap_q8 - usual - _GAP_SPACE) * _GAP_WEIGHT_Q8, -_SURE_GAP_Q8, _SURE_GAP_Q8)

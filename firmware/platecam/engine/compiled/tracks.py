@@ -4,8 +4,8 @@ import numpy as np
 
 from platecam.core.results import GAP_MS
 from platecam.engine.compiled.ballot import BALLOT, clear
-from platecam.engine.compiled.motion import LONGEST_MS, MOTION, Place, begin, move_on, place, see_window
-from platecam.engine.compiled.records import MAX_PLATES
+from platecam.engine.compiled.motion import MOTION, Place, begin, move_on, place, see_window
+from platecam.engine.compiled.records import LONGEST_MS, MAX_PLATES
 from platecam.engine.compiled.search import Region
 from platecam_kernels.fixed import clamp, isqrt, wide
 from platecam_kernels.jit import Record, inline, kernel
