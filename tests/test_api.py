@@ -10,7 +10,7 @@ import pytest
 
 import platecam
 from engine.scenes import car, scene
-from platecam.engine.wrapper import luma_of
+from platecam.engine.luma import luma_of
 from platecam_train.synth.clip import gate_clip
 
 GREY = scene(car("KR 4736T"))

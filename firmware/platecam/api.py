@@ -4,7 +4,8 @@ import numpy as np
 
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Plate, Settings, Track
-from platecam.engine.wrapper import Engine, luma_of, still_engine
+from platecam.engine.luma import luma_of
+from platecam.engine.wrapper import Engine, still_engine
 
 __all__ = ["Engine", "Plate", "PlatecamError", "Settings", "Track", "read"]
 

@@ -17,7 +17,7 @@ from platecam.core.frame import Frame
 from platecam.core.health import Health
 from platecam.core.protocol import Heartbeat, SeenPlate, View
 from platecam.core.results import Track
-from platecam.engine.wrapper import Engine
+from platecam.engine.wrapper import Engine, prepare
 from platecam.gate.hardware import Hardware
 from platecam.gate.output import Output
 from platecam.report import aim
@@ -51,7 +51,7 @@ def serve(
     output: Output | None = None,
 ) -> None:
     """Run until `stop` is set. `make_source` and `output` stand in for the configured source and relay."""
-    make_engine(352, 288, config.plates.settings)  # a bad model shows now, and no frame waits for the first load
+    prepare(config.plates.settings)
     notifier = Notifier()
     with ExitStack() as stack:
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from platecam.core.errors import PlatecamError
 from platecam.core.results import Plate, Settings
-from platecam.engine.wrapper import Engine, still_engine
+from platecam.engine.wrapper import prepare, still_engine
 from platecam.sources.still import SUFFIXES, load_luma
 
 
@@ -40,7 +40,7 @@ def picture_files(paths: Iterable[str]) -> list[str]:
 
 def file_reader(settings: Settings) -> Callable[[str], Result]:
     """For any thread. Bad settings or models raise PlatecamError; a bad file is a result with an error."""
-    Engine(352, 288, settings)
+    prepare(settings)
 
     def read(file: str) -> Result:
         try:

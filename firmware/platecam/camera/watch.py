@@ -11,7 +11,8 @@ from platecam.core.events import Event
 from platecam.core.frame import Frame
 from platecam.core.results import Settings
 from platecam.core.zone import Zone
-from platecam.engine.wrapper import checked_settings, luma_of
+from platecam.engine.luma import luma_of
+from platecam.engine.wrapper import checked_settings
 
 _DEFAULTS = Settings()
 

@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from platecam.engine.wrapper import Engine
+    from platecam.engine.wrapper import prepare
     from platecam_bench.inputs import Inputs, own_source
     from platecam_bench.suites import GROUP_OF, GROUPS, loaded
     from platecam_bench.table import rounded, table
@@ -63,7 +63,7 @@ def main(args: argparse.Namespace) -> int:
         if GROUP_OF[name] != "speed" and (args.models or args.country or args.reader and name != "cycles"):
             raise PlatecamError(f"the `{name}` suite runs with the engine's default settings")
     settings, status = engine_settings(args), 0
-    Engine(352, 288, settings)  # compiled and loaded before any clock runs
+    prepare(settings)  # compiled and loaded before any clock runs
     with tempfile.TemporaryDirectory(prefix="platecam-bench-") as folder:
         inputs = Inputs(Path(folder), settings, args.effort, own, args)
         for name in names:

@@ -11,7 +11,7 @@ import platecam
 from platecam.camera.stills import is_picture, picture_files
 from platecam.core.frame import U8
 from platecam.core.results import Settings
-from platecam.engine.wrapper import luma_of
+from platecam.engine.luma import luma_of
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
 from platecam_bench import scenes

@@ -18,7 +18,7 @@ from platecam.core.frame import Frame
 from platecam.core.plates import alike
 from platecam.core.results import Box, Settings
 from platecam.core.zone import Zone
-from platecam.engine.wrapper import Engine, still_engine
+from platecam.engine.wrapper import prepare, still_engine
 from platecam.runtime.parallel import in_order
 from platecam.sources.clip import clip_frames
 from platecam.sources.still import load_luma
@@ -55,7 +55,7 @@ def labels_by_file(folder: Path) -> dict[str, list[Row]]:
 def judge_folder(folder: Path, settings: Settings) -> list[Case]:
     """On every core, and in the order of the labels."""
     files, abandoned = list(labels_by_file(folder).values()), threading.Event()
-    Engine(352, 288, settings)  # loads the code and the models once, before the threads want them
+    prepare(settings)  # loads the code and the models once, before the threads want them
     try:
         judged = in_order(lambda rows: judge_file(folder, rows, settings, abandoned.is_set), files, "files")
         return [case for cases in judged for case in cases]
