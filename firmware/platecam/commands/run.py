@@ -7,6 +7,7 @@ import threading
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
+import numpy  # noqa: F401  # before msgspec, after which it takes some 5 ms longer to load
 from msgspec.structs import replace
 
 from platecam.commands._events import event_output
