@@ -12,6 +12,7 @@ import pytest
 
 from deploy import bundle
 from deploy.installer.release import python_version
+from platecam.engine.build.targets import find_linker, host_targets
 from platecam_bench.programs import MissingTool, tool
 from platecam_bench.rigs import free_port, wait_for
 
@@ -34,6 +35,8 @@ def bundles(tmp_path_factory):
     @cache
     def make(kind, machine=platform.machine()):  # noqa: B008
         tool("systemd-sysusers")
+        if not any(map(find_linker, host_targets())):
+            raise MissingTool("a bundle needs a linker: apt install lld")
         if os.geteuid():
             raise MissingTool("the installer needs root")
         folder, out = tmp_path_factory.mktemp("parts"), tmp_path_factory.mktemp("bundle") / "platecam.pyz"

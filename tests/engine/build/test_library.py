@@ -14,11 +14,13 @@ import platecam
 import platecam_kernels
 import platecam_models
 from platecam.engine.build import cache
-from platecam.engine.build.targets import host_targets
+from platecam.engine.build.targets import find_linker, host_targets
 from platecam.engine.library import library
 from platecam_kernels.digest import source_modules
 
-pytestmark = pytest.mark.skipif(not host_targets(), reason="no target fits this machine")
+pytestmark = pytest.mark.skipif(
+    not any(map(find_linker, host_targets())), reason="no target fits this machine, or it has no linker"
+)
 USE = """
 import json, sys
 {before}
