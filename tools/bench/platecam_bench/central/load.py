@@ -20,9 +20,9 @@ from platecam_bench.central.cameras import DECISION_S, Camera, Ledger, rendered_
 from platecam_bench.central.process import NodeProcess
 from platecam_bench.central.watchers import watch_page, watch_stream
 from platecam_bench.inputs import Inputs
+from platecam_bench.rigs.usage import cpu_s, mib
 from platecam_bench.table import Row
 from platecam_bench.timing import percentiles_ms
-from platecam_bench.usage import cpu_s, mib
 from platecam_central.accounts import Accounts
 from platecam_central.audit import Actor
 from platecam_central.fleet.registry import Registry

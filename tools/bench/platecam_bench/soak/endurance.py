@@ -14,10 +14,10 @@ from platecam_bench.inputs import Inputs
 from platecam_bench.rigs import wait_for
 from platecam_bench.rigs.broker import Mosquitto
 from platecam_bench.rigs.lane import drive, noisy, scene
+from platecam_bench.rigs.usage import mib, threads_and_descriptors
 from platecam_bench.rigs.web import MjpegCamera, Receiver
 from platecam_bench.soak.firmware import Firmware, legible_cars, write_site
 from platecam_bench.table import Row
-from platecam_bench.usage import mib, threads_and_descriptors
 
 FRAMES, RECONNECTS = 1_000_000, 500
 FLAT_MIB = 2

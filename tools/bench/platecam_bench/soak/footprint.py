@@ -10,10 +10,10 @@ from platecam_bench.rigs import free_port, wait_for
 from platecam_bench.rigs.broker import Mosquitto
 from platecam_bench.rigs.lane import drive, noisy, scene
 from platecam_bench.rigs.rtsp import RtspCamera
+from platecam_bench.rigs.usage import alone_mib, mib
 from platecam_bench.rigs.web import Receiver
 from platecam_bench.soak.firmware import Firmware, legible_cars, write_site
 from platecam_bench.table import Row
-from platecam_bench.usage import alone_mib, mib
 
 TARGET_MIB = 110
 
