@@ -1,6 +1,7 @@
 """First in line: the gate opens for whoever is at it, so a listed car further back has to wait."""
 
 import cv2
+import numpy as np
 import pytest
 
 from lane.rig import (
@@ -110,3 +111,19 @@ def test_a_cameras_caption_is_no_vehicle():
         return cv2.putText(picture, "RLC 810A", (178, 535), cv2.FONT_HERSHEY_SIMPLEX, 0.95, 245, 2, cv2.LINE_AA)
 
     assert Site(queues(moves_up=99), caption).until(6).opened == [ANNA]
+
+
+def infrared(picture, t):
+    """Only the plates and the lamps shine."""
+    return np.where(cv2.dilate((picture > 215).astype(np.uint8), np.ones((9, 9))), picture, picture // 12)
+
+
+def test_by_infrared_light_plates_alone_keep_the_order_and_a_car_that_has_gone_holds_nobody_up():
+    site = Site(turns_away(STRANGER), queues(moves_up=99), infrared).until(14)
+    assert [9.3 < at < 13 for at, _ in site.pulses] == [True]
+
+
+def test_what_stands_in_the_lane_without_a_plate_becomes_scenery():
+    site = Site(arrives(UNREADABLE), queues(at=1300, moves_up=2000), fps=1).until(1299)
+    site.fps = 10
+    assert site.until(1304).opened == [ANNA] and len(site.of("no_read")) == 1

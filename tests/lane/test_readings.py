@@ -95,3 +95,9 @@ def test_a_plate_outside_the_zone_is_reported_only_once_it_enters():
 
 def test_a_time_lapse_is_no_row_of_gaps():
     assert Site(waits(ANNA), fps=0.5).until(20).kinds == ["plate", "gate"]
+
+
+def test_a_gap_does_not_make_a_waiting_car_a_parked_one():
+    site = Site(arrives(ANNA), allow=[]).until(6).gap(1000)
+    site.list([ANNA])
+    assert site.until(1002).opened == [ANNA]

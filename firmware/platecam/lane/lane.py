@@ -13,6 +13,7 @@ from platecam.lane.bodies import STOPPED_S, VEHICLE_AREA
 from platecam.lane.line import bodies_near, is_body_ahead, is_plate_ahead, ways_ahead
 from platecam.lane.memory import Memory
 from platecam.lane.occupancy import Occupancy
+from platecam.lane.scenery import BECOMES_SCENERY_S
 from platecam.lane.vehicles import BODY, Change, Vehicle
 from platecam.lane.visits import STANDS_S, Visits
 from platecam.lane.way import Place, Way, offset
@@ -168,7 +169,7 @@ class Lane:
     def _places_of_others(self, vehicle: Vehicle, others: list[Vehicle]) -> Iterator[Place]:
         for other in others:
             caption = other.in_ground and self._is_caption(other.box, other.inverted, other.plate, other.way)
-            if other.in_place and other.in_zone and not caption:
+            if other.in_place and other.in_zone and not caption and self._at - other.seen_at < BECOMES_SCENERY_S:
                 yield other.way.place
         for place in self._unread_plates(LIKELY):
             right, down, _ = offset(vehicle.way.place, place)

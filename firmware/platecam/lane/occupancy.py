@@ -13,7 +13,8 @@ from platecam.lane.film import CHANGED_LEVELS, Film, Still, trace
 from platecam.lane.ground import Ground, Logs
 from platecam.lane.scenery import BECOMES_SCENERY_S, Scenery
 from platecam.lane.vehicles import BODY, FACE, FRONT, Change, Vehicle, around
-from platecam.lane.way import SETS_OFF, TURNS, distance
+from platecam.lane.visits import STANDS_S
+from platecam.lane.way import SETS_OFF, distance
 
 LOOK_S = 0.25  # between looks. Longer: less work, and a fast vehicle without a plate is lost between them
 LEARN_S = 0.6  # between updates of what each cell may differ by
@@ -71,10 +72,11 @@ class Occupancy:
         """A plate that stands where nothing is covered is on a vehicle that was learnt as ground."""
         if vehicle.track:
             vehicle.light = self.ground.light
+            stands = vehicle.track.stood_s >= STANDS_S or distance(vehicle.way.origin, vehicle.way.place) < SETS_OFF
             front = around(self.grid, vehicle.way.place, FRONT)
             if (front & self.ground.solid).bit_count() < OCCUPIED * front.bit_count():
-                vehicle.in_ground = vehicle.track.stood_s > 0 or distance(vehicle.way.origin, vehicle.way.place) < TURNS
-            elif not vehicle.track.stood_s:
+                vehicle.in_ground = stands
+            elif not stands:
                 vehicle.in_ground = False
         elif vehicle.gone_out:
             vehicle.in_ground = False

@@ -86,7 +86,7 @@ class Remembered:
             self.stays.remove(old)
             lately = old.left_at is None and at - old.seen_at < self._hold_s
             if old.may_go_on(at) and not came and (lately or old.is_at(way.origin)):
-                old.left_at = None
+                old.left_at, old.rest_at = None, old.rest_at + at - old.seen_at  # unseen time is not parked time
                 go_on(old, way, axis, at)
                 return old
         new = Stay(key, way, at)

@@ -165,6 +165,7 @@ class Visits:
             right, down, nearer = vehicle.way.axis or (0, 0, 0)
             forwards = vehicle.way.heading > 0 and right * track.velocity[0] + (down + nearer) * track.velocity[1] > 0
             vehicle.gone_out, vehicle.in_place, vehicle.stay.passed = True, False, forwards
+        vehicle.in_ground &= track.stood_s >= STANDS_S or not vehicle.way.heading
         vehicle.last_track = None
 
     def expire(self, at: float) -> list[Change]:
