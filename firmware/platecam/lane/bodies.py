@@ -180,3 +180,19 @@ class Bodies:
         if count > BETTER_PICTURE * thing.picture_cells:
             thing.picture, thing.picture_cells = frame.kept(), count
         return None
+
+
+class Sign:
+    """Something other than covered cells that shows a vehicle, and is owed one no_read if nothing accounts for it."""
+
+    def __init__(self) -> None:
+        self.shown = self._accounted_for = False
+        self._since = 0.0
+
+    def lasts(self, shown: bool, accounted_for: bool, at: float) -> bool:
+        if not (shown and self.shown):
+            self._since, self._accounted_for = at, False
+        self.shown = shown
+        owed = shown and not (self._accounted_for or accounted_for) and at - self._since >= STOPPED_S
+        self._accounted_for |= accounted_for or owed
+        return owed

@@ -90,7 +90,8 @@ class Occupancy:
             self.searches.append(self._examine(blob, picture.copy(), vehicles, spared))
         if lasting := self._scenery.lasting(at) & ~spared:
             for vehicle in vehicles:
-                vehicle.in_ground = vehicle.in_ground ^ bool(vehicle.in_place and vehicle.cells & lasting)
+                if vehicle.in_place and vehicle.cells & lasting:  # it becomes ground; if it was, it has long gone
+                    vehicle.in_ground = not vehicle.in_ground
             self._learn(*self.ground.as_ground(lasting, spared))
 
     def _bodies_of(self, vehicles: list[Vehicle], at: float) -> Cells:

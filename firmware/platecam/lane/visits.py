@@ -1,7 +1,7 @@
 """Which plate is whose: the one place that decides whether a track shows a vehicle that is known already."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from platecam.core.frame import Frame
@@ -20,6 +20,7 @@ BLINK_S = 0.6  # a like text this soon, and about where it should be, is the sam
 AWAITED_S = 5.0  # after a gap in the video, a visit is kept open for this long in case its plate is still there
 CORRECTS = 0.97  # a vote this confident replaces the reported text even if that had more
 WORTH_NOTING = 0.95  # a vote this confident counts as a reading of its vehicle even before it is safe
+CAPTION_MARGIN = 0.15  # of the height, top and bottom: where cameras write their name and clock
 LEAVING_S = 0.3  # a plate that would be out of the picture by then has gone out of it
 
 Claim = Callable[[Place], tuple[Cells, bool]]  # the body at a place, and whether it was seen to drive up unread
@@ -48,7 +49,7 @@ class Visits:
         self.sightings: dict[int, Sighting] = {}
         self.remembered = Remembered(hold_s)
         self._awaited: list[Vehicle] = []
-        self._zone, self._width, self._height, self._began_at = Zone(), 1, 1, 0.0
+        self._zone, self._width, self._height, self.began_at = Zone(), 1, 1, 0.0
 
     def begin(self, zone: Zone, width: int, height: int, at: float) -> None:
         """The video begins, or goes on after a gap. Nothing is known to be here until it is read again."""
@@ -57,10 +58,24 @@ class Visits:
             self.remembered.add(vehicle.stay)
         self._awaited += self.open
         self.open, self.sightings = [], {}
-        self._zone, self._axis, self._width, self._height, self._began_at = zone, zone.axis, width, height, at
+        self._zone, self._axis, self._width, self._height, self.began_at = zone, zone.axis, width, height, at
 
     def covers(self, track: Track) -> bool:
         return self._zone.covers(track.box, self._width, self._height)
+
+    def unread_plates(self, least_confidence: float) -> Iterator[Place]:
+        """Those in the zone on which no text is safe."""
+        for sighting in self.sightings.values():
+            track, way = sighting.track, sighting.way
+            likely = (track.plate.confidence if track.plate else 0) >= least_confidence
+            in_sight = likely and not (sighting.vehicle or track.unseen) and self.covers(track)
+            if in_sight and not self.is_caption(way, track.inverted, track.plate):
+                yield way.place
+
+    def is_caption(self, way: Way, inverted: bool, plate: Plate | None) -> bool:
+        """Text at the top or bottom that has never moved, and is light on dark or like no country's plates."""
+        at_the_edge = not CAPTION_MARGIN < way.place.y * self._width / self._height < 1 - CAPTION_MARGIN
+        return at_the_edge and (inverted or (plate is not None and plate.country is None)) and not way.direction
 
     def update(self, tracks: list[Track], frame: Frame, elapsed_s: float, claim: Claim) -> list[Change]:
         """Takes one frame's tracks. Each vehicle whose plate is in sight then has its `track` set."""
@@ -170,7 +185,7 @@ class Visits:
 
     def expire(self, at: float) -> list[Change]:
         self.remembered.forget_old(at)
-        return self._give_up(list(self._awaited)) if self._awaited and at - self._began_at > AWAITED_S else []
+        return self._give_up(list(self._awaited)) if self._awaited and at - self.began_at > AWAITED_S else []
 
     def close(self) -> list[Change]:
         return self._give_up(list(self._awaited)) + self.end(list(self.open), None)
