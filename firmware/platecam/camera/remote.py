@@ -14,7 +14,7 @@ from platecam.core.errors import PlatecamError
 from platecam.core.ids import new_id
 from platecam.core.protocol import Open, Result, SetLists, SetZone, StartView, Status
 from platecam.core.zone import Zone
-from platecam.report.links.delivery import OpenGate
+from platecam.report.links import OpenGate
 from platecam.runtime.state import State
 
 LISTS_FILE, ZONE_FILE = "central-lists.json", "central-zone.json"

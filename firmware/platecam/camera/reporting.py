@@ -6,7 +6,8 @@ from platecam.access.lists import Lists
 from platecam.camera.remote import RemoteControl
 from platecam.core.config import Config
 from platecam.core.health import Health
-from platecam.report.links.delivery import Delivery, Link, OpenGate
+from platecam.report.links import OpenGate
+from platecam.report.links.delivery import Delivery, Link
 from platecam.report.links.setup import make_link
 from platecam.report.outbox.outbox import Outbox
 from platecam.runtime.state import State

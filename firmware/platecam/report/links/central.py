@@ -14,7 +14,7 @@ from platecam.core.health import Health
 from platecam.core.protocol import Downlink, Heartbeat, ProtocolError, Record, Result, Status, Uplink, View
 from platecam.net.clients import http_client, mqtt_client
 from platecam.net.errors import LinkError
-from platecam.report.links.delivery import OpenGate
+from platecam.report.links import OpenGate
 from platecam.runtime.threads import ThreadGroup, Worker
 
 ACK_S = 5.0

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from platecam.core.health import Health
@@ -16,8 +16,6 @@ STRIKES = 3  # refusals of one event before it steps back for the others
 SET_BACK_S = (5.0, 3600.0)
 MAX_SET_BACK = 2000
 NEVER_TAKEN = (400, 413, 422)
-
-OpenGate = Callable[[str, str], None]  # by whom, and the command's id; raises PlatecamError to refuse
 
 
 class Link(Protocol):

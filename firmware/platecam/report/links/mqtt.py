@@ -9,8 +9,7 @@ from platecam.core.errors import PlatecamError
 from platecam.core.ids import new_id
 from platecam.core.protocol import Heartbeat, Record, encode
 from platecam.net.clients import mqtt_client
-from platecam.report.links import homeassistant
-from platecam.report.links.delivery import OpenGate
+from platecam.report.links import OpenGate, homeassistant
 
 
 class MqttLink:
