@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from platecam.core.files import write_whole
 from platecam.engine.build.targets import Target
 from platecam_kernels.digest import source_digest
 
@@ -57,9 +58,8 @@ def made_once(name: str, make: Callable[[], bytes]) -> bytes:
     with open(folder() / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (data := read(name)):
-            data, draft = make(), folder() / f"{name}.new"
-            draft.write_bytes(data + _checksum(data))
-            draft.replace(folder() / name)
+            data = make()
+            write_whole(folder() / name, data + _checksum(data))
             _prune()
     return data
 
