@@ -102,7 +102,7 @@ class Site(Log):
 
     def _start(self, memory):
         decider, lane = Decider(self._access, self.lists, Clock("UTC")), Lane(60, self._access.restart_hold_s, memory)
-        gate = Gate(decider, lambda _, event, frame: self.pulses.append((frame.at, event["spaced"])), self._loop)
+        gate = Gate(decider, lambda _, event, frame: self.pulses.append((frame.steady_s, event["spaced"])), self._loop)
         self.camera = Camera("test", Settings(), self._zone, self._publish, gate, lane)
 
     def _publish(self, event, frame):

@@ -96,7 +96,7 @@ def test_a_bad_picture_names_its_cause(tmp_path, capfd, data, cause):
 def test_every_frame_of_a_clip_comes_with_its_time(tmp_path, name, codec, pixels):
     frames = list(clip_frames(write_clip(tmp_path / name, FRAMES, codec, pixels=pixels)))
     assert [number_of(frame.luma) for frame in frames] == list(range(1, 31))
-    np.testing.assert_allclose([frame.at for frame in frames], np.arange(30) / 25, atol=1e-3)
+    np.testing.assert_allclose([frame.steady_s for frame in frames], np.arange(30) / 25, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
@@ -126,7 +126,7 @@ def test_a_mirrored_clip_is_turned_back(tmp_path, quarters):
 def test_a_clip_of_odd_size_and_variable_rate_keeps_its_pixels_and_times(tmp_path):
     odd, stamps = np.ascontiguousarray(PICTURE[:287, :351]), [0, 1, 2, 30, 31, 100]
     frames = list(clip_frames(write_clip(tmp_path / "a.mkv", [odd] * 6, "ffv1", pixels="gray", stamps=stamps)))
-    np.testing.assert_allclose([frame.at * 25 for frame in frames], stamps, atol=0.1)
+    np.testing.assert_allclose([frame.steady_s * 25 for frame in frames], stamps, atol=0.1)
     assert np.array_equal(frames[-1].luma, odd)
 
 

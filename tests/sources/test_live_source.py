@@ -62,7 +62,7 @@ def test_a_slow_reader_gets_the_newest_frame_with_its_capture_time(camera):
             wait_for(lambda: camera.number > target)  # noqa: B023
             frame = source.good_frame()
             assert number_of(frame.luma) > target - 10  # a queue would give the frame 20 before
-            assert frame.wall - frame.at == pytest.approx(time.time() - time.monotonic(), abs=0.5)
+            assert frame.unix_s - frame.steady_s == pytest.approx(time.time() - time.monotonic(), abs=0.5)
             assert [plane.ndim for plane in frame.chroma()] in ([], [2, 2])
 
 
@@ -190,7 +190,7 @@ def test_frames_held_up_on_the_network_keep_their_capture_time(rtsp, monkeypatch
         rtsp.server.send_signal(signal.SIGCONT)
         for _ in range(10):
             frame = wait_for(lambda: source.next(0.1))
-            assert frame.at - before.at == pytest.approx((number_of(frame.luma) - start) / 25, abs=0.5)
+            assert frame.steady_s - before.steady_s == pytest.approx((number_of(frame.luma) - start) / 25, abs=0.5)
 
 
 def test_the_capture_clock_sees_delay_but_forgives_drift_and_a_restarted_count():

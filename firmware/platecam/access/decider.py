@@ -42,11 +42,11 @@ class Decider:
             not (attempt and attempt.done) or is_first_pulse(came_at, pulsed_at, self._config)
         )
 
-    def consider(self, visit: str, facts: Facts, wall: float) -> Decision | None:
+    def consider(self, visit: str, facts: Facts, unix_s: float) -> Decision | None:
         attempt = self._tries.get(visit)
         if attempt is None or attempt.done or attempt.came_at != facts.came_at:
             attempt = self._tries[visit] = _Try(facts.came_at)
-        verdict = decide(facts, self._lists, self._clock.local(wall), self._config)
+        verdict = decide(facts, self._lists, self._clock.local(unix_s), self._config)
         decision = attempt.doubt = Decision(facts.plate, verdict)
         if verdict.opens or verdict.reason == "just_opened":
             attempt.done = True

@@ -49,7 +49,7 @@ class Annotator:
     def watch(self, frame: Frame, camera: Camera) -> None:
         picture = colour(frame, SIDE_PX[1])
         if self._began is None:
-            self._began, zoom = frame.at, 2 if max(picture.shape) < SIDE_PX[0] else 1
+            self._began, zoom = frame.steady_s, 2 if max(picture.shape) < SIDE_PX[0] else 1
             self._encoder.height, self._encoder.width = (max(2, side * zoom & ~1) for side in picture.shape[:2])
         picture = cv2.resize(picture, (self._encoder.width, self._encoder.height))
         if picture.ndim == 2:
@@ -58,11 +58,11 @@ class Annotator:
         for track in camera.tracks:
             _draw_track(picture, track, np.divide(picture.shape[1::-1], frame.luma.shape[::-1]))
         if self._news:
-            self._banner, self._banner_until, self._news = self._news, frame.at + BANNER_S, None
-        if frame.at < self._banner_until:
+            self._banner, self._banner_until, self._news = self._news, frame.steady_s + BANNER_S, None
+        if frame.steady_s < self._banner_until:
             _label(picture, self._banner[0], (8, 30), self._banner[1])
         out = av.VideoFrame.from_ndarray(picture, format="bgr24")
-        out.pts = self._tick = max(self._tick + 1, round((frame.at - self._began) / TICK))
+        out.pts = self._tick = max(self._tick + 1, round((frame.steady_s - self._began) / TICK))
         out.time_base = TICK
         self._container.mux(self._stream.encode(out))
 

@@ -168,12 +168,12 @@ class _AimCheck:
     def _note(self, frame: Frame, camera: Camera) -> None:
         height, width = frame.luma.shape
         if not self._frames:
-            self._first_at = frame.at
+            self._first_at = frame.steady_s
         if self._frames % JUDGE_EVERY_FRAMES == 0 and len(self._picture_hints) < MAX_LOOKS:
             self._picture_hints.append(aim.picture_hints(frame.luma))
             if not self._looks and not self._tiny_px and frame.luma.size <= MAX_ENLARGED_PIXELS:
                 self._look_closer(frame)
-        self._frames, self._last_at, self._size = self._frames + 1, frame.at, (width, height)
+        self._frames, self._last_at, self._size = self._frames + 1, frame.steady_s, (width, height)
         votes, self._votes = self._votes, {track.id: track.votes for track in camera.tracks}
         for track in camera.tracks:
             read_now = track.votes != votes.get(track.id)  # only then is the plate's box of this frame

@@ -53,7 +53,7 @@ class Camera:
         self._name, self._settings, self._publish = name, settings, publish
         self._gate, self._loop, self._make_engine = gate, gate.loop if gate else None, make_engine
         self._built_for: tuple[tuple[int, ...], Zone] | None = None
-        self._at = self._live_at = self._step_s = self._wall = 0.0
+        self._at = self._live_at = self._step_s = self._unix_s = 0.0
 
     def step(self, frame: Frame, timed: bool = False) -> None:
         zone, elapsed_s = self.zone, self._elapsed_s(frame)
@@ -79,11 +79,11 @@ class Camera:
 
     def _elapsed_s(self, frame: Frame) -> float:
         """More than GAP_S after a gap in the video. Frozen or late pictures are one, once live ones follow."""
-        step_s, before_s = max(0.0, frame.at - self._at) if self.frames else 0.0, self._step_s
-        unseen_s = frame.at - self._live_at if frame.trusted and self.frames else step_s
-        self._at, self._step_s, self._wall = frame.at, step_s, frame.wall
+        step_s, before_s = max(0.0, frame.steady_s - self._at) if self.frames else 0.0, self._step_s
+        unseen_s = frame.steady_s - self._live_at if frame.trusted and self.frames else step_s
+        self._at, self._step_s, self._unix_s = frame.steady_s, step_s, frame.unix_s
         if frame.trusted or self.frames == 0:
-            self._live_at = frame.at
+            self._live_at = frame.steady_s
         if unseen_s > GAP_S and unseen_s > min(1.5 * before_s, SLOWEST_S):
             return unseen_s
         return min(step_s, GAP_S)
@@ -102,10 +102,10 @@ class Camera:
                 continue
             if not gate.decider.is_undecided(vehicle.id, vehicle.way.came_at, stay.pulsed_at):
                 continue
-            if decision := gate.decider.consider(vehicle.id, self.lane.facts(vehicle, frame, on_loop), frame.wall):
+            if decision := gate.decider.consider(vehicle.id, self.lane.facts(vehicle, frame, on_loop), frame.unix_s):
                 events.append((event := self._gate_event(vehicle, decision), frame))
                 if decision.verdict.opens and decision.verdict.entry:
-                    stay.pulsed_at = frame.at
+                    stay.pulsed_at = frame.steady_s
                     gate.open(decision.verdict.entry, event, frame)
         return events
 
@@ -118,7 +118,7 @@ class Camera:
                 fields["duration_s"] = round(max(0.0, vehicle.seen_at - vehicle.first_at), 2)
                 if self._gate and (owed := self._gate.decider.forget(vehicle.id)):
                     events.append((self._gate_event(vehicle, owed), None))
-            events.append((self._event(change.kind, fields, self._wall), change.picture))
+            events.append((self._event(change.kind, fields, self._unix_s), change.picture))
         return events
 
     def _gate_event(self, vehicle: Vehicle, decision: "Decision") -> Event:
@@ -126,14 +126,14 @@ class Camera:
         fields |= {"action": "open" if verdict.opens else "refuse", "reason": verdict.reason}
         if verdict.entry and verdict.entry.name:
             fields["name"] = verdict.entry.name
-        return self._event("gate", fields, self._wall)
+        return self._event("gate", fields, self._unix_s)
 
-    def manual_event(self, by: str, command: str, wall: float) -> Event:
+    def manual_event(self, by: str, command: str, unix_s: float) -> Event:
         fields = {"visit": new_id(), "action": "open", "reason": "manual", "by": by, "command": command}
-        return self._event("gate", fields, wall)
+        return self._event("gate", fields, unix_s)
 
-    def _event(self, kind: str, fields: Event, wall: float) -> Event:
-        return new_event(kind, self._name, wall, frame=self.frames, **fields, size=self.size)
+    def _event(self, kind: str, fields: Event, unix_s: float) -> Event:
+        return new_event(kind, self._name, unix_s, frame=self.frames, **fields, size=self.size)
 
 
 def _about(vehicle: Vehicle, plate: Plate) -> Event:

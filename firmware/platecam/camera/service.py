@@ -154,4 +154,4 @@ class Service:
         central = self.site.reporting and self.site.reporting.links["central"]
         assert isinstance(central, CentralLink)
         height, width = frame.luma.shape
-        central.show(View(timestamp(frame.wall), (width, height), scene_jpeg(frame), plates, hints))
+        central.show(View(timestamp(frame.unix_s), (width, height), scene_jpeg(frame), plates, hints))

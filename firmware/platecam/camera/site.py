@@ -87,8 +87,8 @@ class Site:
     def step(self, frame: Frame, timed: bool = False) -> None:
         self.camera.zone = (self.reporting and self.reporting.remote.zone) or self._config.zone
         self.camera.step(frame, timed)
-        if self._journal and frame.at >= self._next_note:
-            self._next_note = frame.at + REMEMBER_S
+        if self._journal and frame.steady_s >= self._next_note:
+            self._next_note = frame.steady_s + REMEMBER_S
             self._journal.record(self.camera.lane.memory())
 
     def end_visits(self) -> None:
@@ -105,7 +105,7 @@ class Site:
         if self._journal:
             self._journal.record(self.camera.lane.memory(), event)
         if self.hardware and self.hardware.driver:
-            self.hardware.driver.open(entry, frame.at)
+            self.hardware.driver.open(entry, frame.steady_s)
             time.sleep(GATE_FIRST_S)
 
     def _open_manually(self, by: str, command: str) -> None:

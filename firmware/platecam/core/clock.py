@@ -21,9 +21,9 @@ class Clock:
         self._zone = ZoneInfo(timezone) if timezone else None
         self._awaits_sync = needs_sync
 
-    def local(self, wall: float) -> datetime | None:
+    def local(self, unix_s: float) -> datetime | None:
         if self._awaits_sync:  # once is enough: a set clock stays good through a long network outage
             self._awaits_sync = not kernel_synchronised()
-        if wall < EARLIEST or self._awaits_sync:
+        if unix_s < EARLIEST or self._awaits_sync:
             return None
-        return datetime.fromtimestamp(wall, self._zone) if self._zone else datetime.fromtimestamp(wall).astimezone()
+        return datetime.fromtimestamp(unix_s, self._zone) if self._zone else datetime.fromtimestamp(unix_s).astimezone()

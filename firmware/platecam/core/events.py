@@ -13,12 +13,12 @@ Event = dict[str, Any]
 Show = Callable[[Event], None]
 
 
-def timestamp(wall: float) -> str:
-    return datetime.fromtimestamp(wall, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def timestamp(unix_s: float) -> str:
+    return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def new_event(kind: str, camera: str, wall: float, **fields: Any) -> Event:
-    return {"event": kind, **fields, "id": new_id(), "camera": camera, "time": timestamp(wall), "version": VERSION}
+def new_event(kind: str, camera: str, unix_s: float, **fields: Any) -> Event:
+    return {"event": kind, **fields, "id": new_id(), "camera": camera, "time": timestamp(unix_s), "version": VERSION}
 
 
 def plate_fields(plate: Plate) -> Event:

@@ -16,8 +16,8 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}  # a larger frame is refused f
 @dataclass(slots=True)
 class Frame:
     luma: U8  # (height, width), upright; rows may be strided. A live source reuses the memory for its next frame
-    at: float  # capture time in seconds on a steady clock: for every duration
-    wall: float  # capture time in Unix seconds: for events and schedules
+    steady_s: float  # capture time on a steady clock: for every duration
+    unix_s: float  # capture time by the time of day: for events and schedules
     chroma: Callable[[], list[U8]] = list  # the Cb and Cr planes at any size, or none for a grey source
     trusted: bool = True  # False when the picture is old or frozen: such a frame never opens the gate
     arrived: float = 0.0  # time.monotonic() when a live source had decoded it
@@ -25,4 +25,4 @@ class Frame:
     def kept(self) -> "Frame":
         """A copy that outlives the source's next frame."""
         chroma = [plane.copy() for plane in self.chroma()]
-        return Frame(self.luma.copy(), self.at, self.wall, lambda: chroma, self.trusted, self.arrived)
+        return Frame(self.luma.copy(), self.steady_s, self.unix_s, lambda: chroma, self.trusted, self.arrived)

@@ -74,22 +74,22 @@ class Bodies:
         before = {thing: thing.cells for thing in self.unread}
         everyone: list[Vehicle | Unread] = [*vehicles, *self.unread]
         for owner in everyone:
-            seed = self._seed(owner, ground, frame.at) if isinstance(owner, Vehicle) else owner.cells
+            seed = self._seed(owner, ground, frame.steady_s) if isinstance(owner, Vehicle) else owner.cells
             blob = max(blobs, key=lambda blob: (blob & seed).bit_count(), default=0)
             if blob & seed:
                 owners[blob].append(owner)
             else:
                 owner.cells = 0
         for blob, sharing in owners.items():
-            rest = self._divide(blob & covered, sharing, frame.at)
+            rest = self._divide(blob & covered, sharing, frame.steady_s)
             if self._is_vehicle(rest, ground) and not any(self._is_part(rest, vehicle) for vehicle in vehicles):
-                self.unread.append(Unread(rest, frame.at, self._middle(rest), rest, frame.at))
+                self.unread.append(Unread(rest, frame.steady_s, self._middle(rest), rest, frame.steady_s))
         for vehicle in vehicles:
             if vehicle.track and vehicle.way.heading > 0 and not vehicle.in_ground:
                 self.plate_cells = max(self._least_plate_cells, FAR * vehicle.way.place.size * self._grid.columns)
             vehicle.most_cells = max(vehicle.most_cells, count := vehicle.cells.bit_count())
             if count >= least:
-                vehicle.occupied_at = frame.at
+                vehicle.occupied_at = frame.steady_s
         changes = [self._follow(thing, before[thing], least, frame) for thing in before]
         return [change for change in changes if change]
 
@@ -160,21 +160,25 @@ class Bodies:
 
     def _follow(self, thing: Unread, before: Cells, least: float, frame: Frame) -> Change | None:
         """Gives its no_read once it has stopped, or has driven out of the zone."""
-        count, lived_s = thing.cells.bit_count(), frame.at - thing.born_at
+        count, lived_s = thing.cells.bit_count(), frame.steady_s - thing.born_at
         if count < least:
             self.unread.remove(thing)
             at_the_rim = before & self._grid.grown(self._rim, round(self.plate_cells))
             drove_through = thing.travelled >= DROVE and lived_s > DROVE_S and at_the_rim
             return Change("no_read", None, thing.picture) if drove_through and not thing.reported else None
         if (thing.cells & thing.rest).bit_count() < ALIKE * (thing.cells | thing.rest).bit_count():
-            thing.proven |= thing.wide and thing.travelled >= DROVE and frame.at - thing.rest_at >= STANDING_S
-            thing.rest, thing.rest_at, thing.wide = thing.cells, frame.at, thing.proven or self._is_wide(thing.cells)
+            thing.proven |= thing.wide and thing.travelled >= DROVE and frame.steady_s - thing.rest_at >= STANDING_S
+            thing.rest, thing.rest_at, thing.wide = (
+                thing.cells,
+                frame.steady_s,
+                thing.proven or self._is_wide(thing.cells),
+            )
             thing.travelled = max(
                 thing.travelled, math.dist(thing.origin, self._middle(thing.cells)) / self.plate_cells
             )
         if thing.reported:
             return None
-        if frame.at - thing.rest_at >= STOPPED_S and thing.wide:
+        if frame.steady_s - thing.rest_at >= STOPPED_S and thing.wide:
             thing.reported, thing.picture = True, None
             return Change("no_read", None, frame)
         if count > BETTER_PICTURE * thing.picture_cells:

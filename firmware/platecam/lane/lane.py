@@ -44,29 +44,33 @@ class Lane:
         """
         height, width = frame.luma.shape
         if self._memory:
-            ground, self._visits.remembered.stays = self._memory.picture(), self._memory.stays(frame.at)
+            ground, self._visits.remembered.stays = self._memory.picture(), self._memory.stays(frame.steady_s)
         else:
             ground = self._occupancy.ground.picture()
-        self._visits.begin(zone, width, height, frame.at)
-        self._axis, self._doubted_at = zone.axis, frame.at
+        self._visits.begin(zone, width, height, frame.steady_s)
+        self._axis, self._doubted_at = zone.axis, frame.steady_s
         self._picture = picture = _usable(picture)
         self._memory = None
-        known = ground is not None and ground.shape == picture.shape and frame.at - self._at < GROUND_KEPT_S
-        self._occupancy = Occupancy(zone, picture, self._min_plate_px / width, frame.at, ground if known else None)
+        known = ground is not None and ground.shape == picture.shape and frame.steady_s - self._at < GROUND_KEPT_S
+        self._occupancy = Occupancy(
+            zone, picture, self._min_plate_px / width, frame.steady_s, ground if known else None
+        )
 
     def update(self, tracks: list[Track], frame: Frame, on_loop: bool | None) -> list[Change]:
         """`on_loop` is the loop detector's word, if there is one."""
-        visits, occupancy, elapsed_s = self._visits, self._occupancy, frame.at - self._at
-        self._at = frame.at
+        visits, occupancy, elapsed_s = self._visits, self._occupancy, frame.steady_s - self._at
+        self._at = frame.steady_s
         if not frame.trusted:
-            self._doubted_at = frame.at
+            self._doubted_at = frame.steady_s
         changes: list[Change] = []
         if tracks or visits.sightings:
             changes += visits.update(tracks, frame, elapsed_s, occupancy.bodies.claim)
-        if frame.at + elapsed_s / 2 >= occupancy.next_look:
+        if frame.steady_s + elapsed_s / 2 >= occupancy.next_look:
             changes += occupancy.look(self._picture, visits.open, frame)
-            changes += self._end_vacated(frame.at) + visits.expire(frame.at)
-            if self._sign.lasts(self._shows_a_vehicle(on_loop), bool(visits.open or occupancy.bodies.unread), frame.at):
+            changes += self._end_vacated(frame.steady_s) + visits.expire(frame.steady_s)
+            if self._sign.lasts(
+                self._shows_a_vehicle(on_loop), bool(visits.open or occupancy.bodies.unread), frame.steady_s
+            ):
                 changes.append(Change("no_read", None, frame))
         if occupancy.searches:
             occupancy.search(elapsed_s)
@@ -93,17 +97,17 @@ class Lane:
         track, stay = vehicle.track, vehicle.stay
         assert track and track.plate
         if track.stood_s >= TRACE_AFTER_S and not (vehicle.way.heading or vehicle.traced):
-            self._occupancy.trace_back(vehicle, self._picture, self._axis, frame.at)
+            self._occupancy.trace_back(vehicle, self._picture, self._axis, frame.steady_s)
         return Facts(
             plate=track.plate,
             readings=stay.readings,
-            read_s=track.read_s if track.read_s <= frame.at - self._doubted_at else math.inf,
-            first_in_line=is_first_in_line(vehicle, self._visits, self._occupancy, self._axis, frame.at),
+            read_s=track.read_s if track.read_s <= frame.steady_s - self._doubted_at else math.inf,
+            first_in_line=is_first_in_line(vehicle, self._visits, self._occupancy, self._axis, frame.steady_s),
             arriving=self._is_arriving(vehicle, track),
             came_at=vehicle.way.came_at,
             pulsed_at=stay.pulsed_at,
             stood_s=track.stood_s,
-            here_s=frame.at - stay.rest_at if stay.rest else 0.0,
+            here_s=frame.steady_s - stay.rest_at if stay.rest else 0.0,
             live=frame.trusted,
             on_loop=on_loop,
         )

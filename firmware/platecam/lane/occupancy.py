@@ -45,25 +45,25 @@ class Occupancy:
         self.searches: deque[Iterator[None]] = deque()
 
     def look(self, picture: U8, vehicles: list[Vehicle], frame: Frame) -> list[Change]:
-        self.next_look, now = frame.at + LOOK_S, picture.astype(np.int16)
+        self.next_look, now = frame.steady_s + LOOK_S, picture.astype(np.int16)
         changed, self._changed = self._changed, abs(now - self._looked).max() > NOISE
         if changed or self._changed:  # and once more when all has come to rest
             self._looked = now
-            held = self.bodies.held(vehicles, frame.at)
+            held = self.bodies.held(vehicles, frame.steady_s)
             self.blind = not self.ground.look(picture, held)
-            if frame.at >= self._next_learning and not self.blind:
-                self._next_learning = frame.at + LEARN_S
+            if frame.steady_s >= self._next_learning and not self.blind:
+                self._next_learning = frame.steady_s + LEARN_S
                 self.ground.learn_restlessness(self.grid.grown(held | self.bodies.cells_of_vehicles(vehicles)))
             if np.count_nonzero(abs(now - self._filmed) > CHANGED_LEVELS) > MOVING * now.size and not self.blind:
-                self._filmed, self._stirred_at = now, frame.at
-                self._film.add(Still(frame.at, picture.copy(), self.ground.solid))
+                self._filmed, self._stirred_at = now, frame.steady_s
+                self._film.add(Still(frame.steady_s, picture.copy(), self.ground.solid))
         if self.blind:
             for vehicle in vehicles:
-                vehicle.occupied_at = frame.at if vehicle.in_place else vehicle.occupied_at
+                vehicle.occupied_at = frame.steady_s if vehicle.in_place else vehicle.occupied_at
             return []
         for vehicle in vehicles:
             self._check_ground(vehicle)
-        self._tidy_ground(picture, vehicles, frame.at)
+        self._tidy_ground(picture, vehicles, frame.steady_s)
         if not (self.ground.covered or vehicles or self.bodies.unread):
             return []
         return self.bodies.share_out(self.ground, vehicles, frame)

@@ -84,7 +84,7 @@ class Visits:
         for vehicle in self.open:
             vehicle.track = None
         for track in tracks:
-            self.sightings[track.id] = self._sight(known.pop(track.id, None), track, frame.at)
+            self.sightings[track.id] = self._sight(known.pop(track.id, None), track, frame.steady_s)
         # Tracks that have a vehicle go first, so that a newcomer cannot take it from them.
         for sighting in sorted(self.sightings.values(), key=lambda each: (not each.vehicle, each.track.located_s)):
             track = sighting.track
@@ -120,23 +120,23 @@ class Visits:
     ) -> Vehicle | None:
         way, key = sighting.way, digest(plate)
         for vehicle in reversed(self.open):
-            if _is_same(vehicle, plate, way, frame.at):
+            if _is_same(vehicle, plate, way, frame.steady_s):
                 vehicle.cells |= claim(way.place)[0]
                 if not (vehicle.track or _is_fragment(plate, vehicle)):
-                    go_on(vehicle.stay, way, self._axis, frame.at)
+                    go_on(vehicle.stay, way, self._axis, frame.steady_s)
                 return vehicle
         if not self.covers(sighting.track):
             return None
-        changes += self.end([vehicle for vehicle in self.open if vehicle.stay.key == key], frame.at)
+        changes += self.end([vehicle for vehicle in self.open if vehicle.stay.key == key], frame.steady_s)
         cells, came = claim(way.place)
-        stay = self.remembered.stay_for(plate, way, came, self._axis, frame.at)
+        stay = self.remembered.stay_for(plate, way, came, self._axis, frame.steady_s)
         assert stay.way
         if awaited := next((vehicle for vehicle in self._awaited if vehicle.stay is stay), None):
             self._awaited.remove(awaited)
-            vehicle = Vehicle(awaited.plate, stay, stay.way, awaited.first_at, frame.at, plate.box, awaited.id)
+            vehicle = Vehicle(awaited.plate, stay, stay.way, awaited.first_at, frame.steady_s, plate.box, awaited.id)
         else:
             changes += self._give_up([vehicle for vehicle in self._awaited if vehicle.stay.key == key])
-            vehicle = Vehicle(plate, stay, stay.way, sighting.first_at, frame.at, plate.box)
+            vehicle = Vehicle(plate, stay, stay.way, sighting.first_at, frame.steady_s, plate.box)
             changes.append(Change("plate", vehicle, frame))
         vehicle.cells = cells
         self.open.append(vehicle)
@@ -150,26 +150,26 @@ class Visits:
             sighting.plate, sighting.fragment = plate, _is_fragment(plate, vehicle)
             if not sighting.fragment and _take_reading(vehicle, plate):
                 changes.append(Change("plate_update", vehicle, frame))
-        vehicle.occupied_at = frame.at
+        vehicle.occupied_at = frame.steady_s
         if sighting.fragment:
             return
         vehicle.track = vehicle.last_track = track
         vehicle.inverted = track.inverted
         vehicle.in_place, vehicle.gone_out, vehicle.at_the_door, stay.passed = True, False, False, False
-        vehicle.box, vehicle.seen_at, stay.seen_at = track.box, frame.at, frame.at
+        vehicle.box, vehicle.seen_at, stay.seen_at = track.box, frame.steady_s, frame.steady_s
         if track.located_s or track.read_s > TRUE_S:
             return
         place, way = self._place(track), vehicle.way
         vehicle.in_zone = self.covers(track)
         way.stood_first |= not way.heading and track.stood_s >= STANDS_S
-        way.go_to(place, frame.at)
+        way.go_to(place, frame.steady_s)
         if stay.rest and distance(stay.rest, place) > SAME_PLACE:
             stay.rest = None
         if not stay.rest and track.stood_s >= STANDS_S:
-            stay.rest, stay.rest_at = place, frame.at - track.stood_s
+            stay.rest, stay.rest_at = place, frame.steady_s - track.stood_s
         if len(self.open) > 1:  # whatever stood here has gone, or is hidden behind this one
             hidden = [each for each in self.open if not each.track and each.in_place and each.stay.is_at(place)]
-            changes += self.end([each for each in hidden if frame.at - each.stay.seen_at > BLINK_S], None)
+            changes += self.end([each for each in hidden if frame.steady_s - each.stay.seen_at > BLINK_S], None)
 
     def _lose_sight(self, vehicle: Vehicle, track: Track, elapsed_s: float) -> None:
         """Tells a plate that has left the picture from one that something hides."""

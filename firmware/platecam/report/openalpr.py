@@ -6,12 +6,12 @@ from typing import Any
 from platecam.core.events import Event
 
 
-def alpr_results(plates: Sequence[Event], size: Sequence[int], wall: float, took_ms: float) -> dict[str, Any]:
+def alpr_results(plates: Sequence[Event], size: Sequence[int], unix_s: float, took_ms: float) -> dict[str, Any]:
     """What `alpr -j` prints for one picture. `plates` hold the fields of `events.plate_fields`."""
     return {
         "version": 2,
         "data_type": "alpr_results",
-        "epoch_time": round(wall * 1000),
+        "epoch_time": round(unix_s * 1000),
         "img_width": size[0],
         "img_height": size[1],
         "processing_time_ms": took_ms,

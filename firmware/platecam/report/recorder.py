@@ -46,7 +46,7 @@ class Recorder:
         """The event with its pictures. The events of one frame share its scene."""
         record = Record(event)
         if frame and self._pictures:
-            if self._scene[0] != (which := (event.get("frame"), frame.at)):
+            if self._scene[0] != (which := (event.get("frame"), frame.steady_s)):
                 self._scene = which, self._jpeg.scene_jpeg(frame)
             record.scene = self._scene[1]
             if crop := "box" in event and self._jpeg.plate_crop(frame, event["box"]):

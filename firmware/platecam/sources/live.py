@@ -157,7 +157,7 @@ class LiveSource:
             np.ndarray((height, width), np.uint8, connection.memory, offset, (stride, 1))
             for offset, height, width, stride in layout
         ]
-        now, wall = time.monotonic(), time.time()
+        now, unix_s = time.monotonic(), time.time()
         fresh = now - captured < FRESH_S
         if fresh or not connection.frames:
             self._fresh_at = now
@@ -180,7 +180,7 @@ class LiveSource:
         return Frame(
             upright(planes[0], *turn),
             self._at,
-            wall - (now - captured),
+            unix_s - (now - captured),
             lambda: [upright(plane, *turn) for plane in planes[1:]],
             fresh and self._stillness.alive,
             arrived,
