@@ -43,8 +43,9 @@ def test_odd_sizes_and_extreme_pixels_give_the_hosts_bytes(name, driver, car_fra
 
 
 @pytest.mark.parametrize("name", QEMU)
-def test_code_models_arena_and_stack_fit_in_one_and_a_half_mib(name, driver, car_frames):
+def test_models_and_arena_fit_in_one_and_a_half_mib_and_code_and_stack_in_400_kib(name, driver, car_frames):
     run = run_emulated(TARGETS[name], driver(name), Job(car_frames[IN_VIEW:][:3], stills=1))
-    sizes = output_of(tool("llvm-size"), "--totals", *driver(name).parent.glob("platecam-*.o"))
+    objects = [driver(name).with_name(f"platecam-{part}{name}.o") for part in ("", "models-")]
+    code, models = (int(line.split()[3]) for line in output_of(tool("llvm-size"), *objects).splitlines()[1:])
     assert 1024 < run.stack_bytes < 32 << 10
-    assert int(sizes.splitlines()[-1].split()[3]) + len(run.arena) + run.answers.itemsize + run.stack_bytes < 3 << 19
+    assert models + len(run.arena) + run.answers.itemsize < 3 << 19 and code + run.stack_bytes < 400 << 10
