@@ -9,7 +9,7 @@ from platecam.engine.compiled import records
 from platecam.engine.compiled.ballot import BALLOT, cast_vote, clear
 from platecam.engine.compiled.findings import FINDING
 from platecam.engine.compiled.net_reader import read_located
-from platecam.engine.compiled.recognise import RECOGNISER, Readers, recognise
+from platecam.engine.compiled.recognise import RECOGNISER, Readers, find, read_text
 from platecam.engine.compiled.search import Tables, confirm, search, table_sizes
 from platecam.engine.compiled.timing import Timer
 from platecam_kernels.hits import HITS
@@ -48,21 +48,25 @@ class Probe:
         describe(pyramid, quad, self.work["orientations"])
         return self.work["orientations"]["features"].copy()
 
-    def recognise(self, reader: int, pyramid: Pyramid, quad: Quad, rows: int = 1) -> np.void | None:
+    def recognise(self, reader: int, pyramid: Pyramid, quad: Quad, rows: int = 1, cut: int = 0) -> np.void | None:
         self._finding["inverted"] = 0
         readers = Readers(reader, self.models, self.networks, self.work)
-        return self._finding if recognise(readers, pyramid, quad, rows, self._finding, self.timer) else None
+        if not find(readers, pyramid, quad, rows, self._finding, self.timer):
+            return None
+        self._finding["cut"] = cut
+        return self._finding if read_text(readers, pyramid, self._finding, self.timer) else None
 
     def read_columns(self, pyramid: Pyramid, quad: Quad, rows: int, inverted: bool) -> None:
         """Runs the reader network on just this outline."""
         self._finding["quad"], self._finding["rows"], self._finding["inverted"] = quad, rows, inverted
+        self._finding["cut"] = 0
         read_located(self.networks, pyramid, self.work["net"], self._finding, self.timer)
 
     def vote(self, reader: int, findings: Iterable[np.void]) -> Iterator[np.void]:
         """The ballot after each further reading of one plate."""
         clear(self._ballot)
         for finding in findings:
-            cast_vote(self._ballot, finding, Readers(reader, self.models, self.networks, self.work))
+            cast_vote(self._ballot, finding, Readers(reader, self.models, self.networks, self.work), 0)
             yield self._ballot
 
 

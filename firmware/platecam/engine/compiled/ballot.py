@@ -15,35 +15,45 @@ from platecam_models.layout import VOTE_CUES
 
 _REMEMBERED = 16
 # The last votes are kept in a ring. `cast_ms` is when each was cast, by `clock_ms`, which the track advances.
+# `earned_q8` is the highest logit that the winning text has had while safe.
 BALLOT = np.dtype(
     [("signatures", "i8", (_REMEMBERED,)), ("cast_ms", "i8", (_REMEMBERED,)), ("winner", "i8"), ("clock_ms", "i8")]
     + [(name, "i4", (_REMEMBERED,)) for name in ("right_q8", "plate_q8", "share_q8")]
-    + [(name, "i4") for name in ("votes", "agreeing", "logit_q8", "held_q8", "size_q8", "safe")]
+    + [(name, "i4") for name in ("votes", "agreeing", "logit_q8", "earned_q8", "held_q8", "size_q8", "safe")]
     + [("cues", "i4", (VOTE_CUES,)), ("tally", READING), ("text", TEXT)],
     align=True,
 )
 _PLAIN_VOTE_Q8 = 4 * 256  # a format can outweigh one vote, and settles ties
 _VOTE_LIMIT_Q8 = 8 * 256  # no single frame can outweigh this
 _MOST_HELD_Q8 = 4 * _VOTE_LIMIT_Q8  # beyond it the older votes fade, or a long wait would drown the formats
+_MOST_WORTH_Q8 = 362  # of all votes together, in single ones. Higher: a fault that they share outweighs a format
 _DOUBTFUL_Q8 = 128  # a reading less likely than this to be right gets no plain vote
 _SURE_Q8 = 1220  # at this confidence a plate is only rechecked
 # Higher: fewer wrong plates, more missed and later ones. Per reader, the confidence needed falls from the first to
 # the second as agreeing votes come in.
 _SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1200, 1200]), np.array([500, 480, 480])
 _PATIENCE = np.array([5, 12, 12])  # votes for the text, beyond those against it
+# Per reader, the share of the votes that the text needs to be closed on. Higher: fewer wrong plates, and more missed.
+_CLEAR_LEAD_Q8 = np.array([170, 192, 192])
 _CONFIDENT_Q8 = 560  # a reading this sure of another text puts the vote in doubt
 _OVERRULING = 3  # so many of them in a row, with one text, overrule a sure vote
 _NONE_Q8 = -8 * 256
+# A plate that has stood this long has shown what it has. Its confidence then only wanders, and would pass any limit in
+# the end, so a further rise counts only beyond what luck gives. Longer: more hard plates open, later, and more wrongly.
+_SHOWN_MS = 2400
+# From this time and count of votes, every cut has been read. Lower: hard plates are reported sooner, and more wrongly.
+_NEARLY_SHOWN_MS, _ROUND = 1600, 8
+_LUCK_Q8 = 320  # higher: fewer late openings by chance, and a plate that comes into better light must gain more
 
 
 @kernel
 def clear(ballot: Record) -> None:
     ballot.votes = ballot.agreeing = ballot.held_q8 = ballot.safe = ballot.tally.count = ballot.text.length = 0
-    ballot.logit_q8, ballot.size_q8, ballot.winner = _NONE_Q8, 0, -1
+    ballot.logit_q8, ballot.earned_q8, ballot.size_q8, ballot.winner = _NONE_Q8, _NONE_Q8, 0, -1
 
 
 @kernel
-def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
+def cast_vote(ballot: Record, finding: Record, readers: Readers, stood_ms: int) -> None:
     """The SVM reader's vote is one plain vote per position. The others add their costs, less so when in doubt."""
     if readers.choice == SVM and finding.logit_q8 < _DOUBTFUL_Q8:
         return
@@ -65,11 +75,16 @@ def cast_vote(ballot: Record, finding: Record, readers: Readers) -> None:
     if ballot.held_q8 > _MOST_HELD_Q8:
         temper(ballot.tally, 256 * _MOST_HELD_Q8 // ballot.held_q8, ballot.tally)
         ballot.held_q8 = _MOST_HELD_Q8
-    # Frames of one car share their faults, so their sum counts as its root. Else it would drown the formats.
-    factor_q8 = 256 if readers.choice == SVM else min(256, 65536 // isqrt((ballot.held_q8 << 16) // _VOTE_LIMIT_Q8))
-    temper(ballot.tally, factor_q8, readers.work.second_opinion)
+    temper(ballot.tally, 256 if readers.choice == SVM else _discount_q8(ballot.held_q8), readers.work.second_opinion)
     decode(readers.models.formats, readers.work.second_opinion, readers.work.decoder, ballot.text)
-    _judge(ballot, readers)
+    _judge(ballot, readers, stood_ms)
+
+
+@inline
+def _discount_q8(held_q8: int) -> int:
+    """Frames of one car share their faults, so their sum counts as its root, up to a limit."""
+    root_q8 = 65536 // isqrt((held_q8 << 16) // _VOTE_LIMIT_Q8)
+    return min(256, root_q8, _MOST_WORTH_Q8 * _VOTE_LIMIT_Q8 // held_q8)
 
 
 @inline
@@ -86,9 +101,11 @@ def _supersede(ballot: Record, size_q8: int) -> None:
 
 
 @inline
-def _judge(ballot: Record, readers: Readers) -> None:
+def _judge(ballot: Record, readers: Readers, stood_ms: int) -> None:
     text, cues, votes = ballot.text, ballot.cues, min(ballot.votes, _REMEMBERED)
-    winner = ballot.winner = text_signature(text, ballot.tally.count) if text.length else -1
+    winner = text_signature(text, ballot.tally.count) if text.length else -1
+    if winner != ballot.winner:
+        ballot.winner, ballot.earned_q8 = winner, _NONE_Q8
     ballot.agreeing, total_q8, mean_q8, plate_q8 = _support(ballot, winner)
     rival_q8 = 0
     for i in range(votes):
@@ -105,10 +122,17 @@ def _judge(ballot: Record, readers: Readers) -> None:
     cues[7] = 256 * max(0, 7 - text.length)
     right_q8 = weigh_q8(readers.models.calibration.vote_q12[readers.choice], cues[:])
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
+    if stood_ms > _SHOWN_MS:
+        ballot.earned_q8 = max(ballot.earned_q8, ballot.logit_q8 - _LUCK_Q8)
+        ballot.logit_q8 = min(ballot.logit_q8, ballot.earned_q8)
     lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE[readers.choice])
     first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
     needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE[readers.choice]
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
+    if stood_ms > _NEARLY_SHOWN_MS and votes >= _ROUND:
+        close(ballot, readers.choice)
+    if ballot.safe:
+        ballot.earned_q8 = max(ballot.earned_q8, ballot.logit_q8)
 
 
 @inline
@@ -141,8 +165,8 @@ def confirmed_ms_ago(ballot: Record) -> int:
 
 @inline
 def close(ballot: Record, reader: int) -> None:
-    """No more votes will come."""
-    clear_lead = 3 * ballot.agreeing >= 2 * min(ballot.votes, _REMEMBERED)
+    """No more votes will come, or none with anything new."""
+    clear_lead = 256 * ballot.agreeing >= _CLEAR_LEAD_Q8[reader] * min(ballot.votes, _REMEMBERED)
     ballot.safe |= ballot.agreeing >= 2 and clear_lead and ballot.logit_q8 >= _SAFE_AT_LAST_Q8[reader]
 
 

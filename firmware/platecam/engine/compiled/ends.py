@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from platecam.engine.compiled.net_reader import cut_outline
 from platecam.engine.compiled.records import SVM
 from platecam_kernels.convolution import run_network
 from platecam_kernels.ends import END_FEATURES, END_HEIGHT, END_OUTPUTS, END_WIDTH, describe_end, end_view
@@ -46,7 +47,7 @@ def seen_q8(reader: int, models: Record, pyramid: Pyramid, work: Record, scratch
 def _hidden_q8(reader: int, models: Record, pyramid: Pyramid, work: Record, scratch: U8, finding: Record) -> int:
     """The logit that the more doubtful end is hidden: by the trees for the SVM reader, and else by the end network."""
     pixels, out_q8, quad = work.pixels[:], work.out_q8[:], load_quad(finding.quad)
-    end_view(pyramid, quad, finding.rows, finding.inverted != 0, pixels)
+    end_view(pyramid, cut_outline(finding), finding.rows, finding.inverted != 0, pixels)
     if reader == SVM:
         for side in range(2):
             describe_end(pixels, side, finding.rows, work.features[:])

@@ -35,9 +35,10 @@ from platecam_models.layout import CUES
 ) = range(24)
 
 # The caller sets `followed` where it starts from the plate's outline in an earlier frame, and `inverted` as a guess.
+# `cut` is how the reader and the check of the ends frame the plate. Locating sets 0, which the caller may change.
 # `macs` is the running total of the networks' multiply-adds.
 FINDING = np.dtype(
-    [(name, "i4") for name in ("followed", "rows", "inverted", "plate_q8", "right_q8", "logit_q8")]
+    [(name, "i4") for name in ("followed", "rows", "inverted", "cut", "plate_q8", "right_q8", "logit_q8")]
     + [("macs", "i8"), ("quad", "i4", (8,)), ("cues", "i4", (CUES,)), ("reading", READING), ("text", TEXT)],
     align=True,
 )

@@ -1,9 +1,8 @@
 """What a look at a plate does to its track: where the plate is, which track it belongs to, and what it says."""
 
-import numpy as np
-
 from platecam.engine.compiled.ballot import cast_vote, clear, close, is_another_plate, is_sure, says_the_same
 from platecam.engine.compiled.motion import Place, fits, is_moving, place, see_corners
+from platecam.engine.compiled.net_reader import CUTS_Q12
 from platecam.engine.compiled.recognise import Readers, find, is_clear_of_edges, is_whole, read_found
 from platecam.engine.compiled.records import MAX_PLATES, SVM, VOTE
 from platecam.engine.compiled.schedule import NEW_MS, RETRY_MS, WAITING_MS, pause_after_vote_ms, put_off
@@ -12,14 +11,12 @@ from platecam.engine.compiled.tracks import hides, miss, outline
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import (
-    ONE,
     Quad,
     centre,
     extent,
     load_quad,
     overlap,
     padded,
-    part,
     row_size,
     store_quad,
     typical_row,
@@ -28,19 +25,7 @@ from platecam_kernels.quads import (
 _LIKELY_PLATE_Q8 = 384  # the logit of a whole plate that a vote needs. Lower: more votes, some from covered plates
 _WORST_PLATE_Q8 = -4 * 256  # a track's past counts no worse than this
 _SAME_SHAPE_Q8 = 304  # the most that a plate's proportions change between readings; beyond it, a part is hidden
-_STANDS_MS = 300
-# By how much the left, top, right and bottom of a standing plate's outline are moved outwards, in turn.
-_CUTS_Q12 = np.array(
-    [
-        (0, 0, 0, 0),
-        (120, 250, 120, 250),
-        (-100, 0, 60, 300),
-        (60, 300, -100, 0),
-        (-80, -200, -80, -200),
-        (140, -150, 0, 200),
-        (0, 200, 140, -150),
-    ]
-)
+_PLAIN_VOTES = 2  # are read from the located outline itself, which is enough for an easy plate
 _LAST_MS = 160  # a plate that leaves the picture within this time will get no further vote
 
 
@@ -103,7 +88,7 @@ def read_track(readers: Readers, pyramid: Pyramid, tracks: Record, index: int, f
         _give_new_id(tracks, track)
     track.wait_ms = RETRY_MS if whole or is_moving(track.motion) else WAITING_MS
     if whole and track.plate_q8 >= _LIKELY_PLATE_Q8:
-        cast_vote(track.ballot, finding, readers)
+        cast_vote(track.ballot, finding, readers, track.motion.stood_ms)
         confirmed = finding.logit_q8 > 0 and says_the_same(track.ballot)
         track.wait_ms = pause_after_vote_ms(track, readers.choice, confirmed)
     lap(timer, VOTE)
@@ -115,20 +100,18 @@ def _find_again(readers: Readers, pyramid: Pyramid, track: Record, finding: Reco
     finding.followed, finding.inverted = track.id != 0, track.inverted
     afresh = track.id == 0 or (track.failures & 1 and track.unseen == 0)
     quad = typical_row(*place(track.motion)) if afresh else outline(track)
-    return find(readers, pyramid, quad, 1 if afresh else track.rows, finding, timer)
+    found = find(readers, pyramid, quad, 1 if afresh else track.rows, finding, timer)
+    if readers.choice != SVM and track.ballot.logit_q8 > 0 and not track.failures:
+        finding.inverted = track.inverted  # the locator wavers on a dull plate
+    return found
 
 
 @inline
 def _read_afresh(readers: Readers, pyramid: Pyramid, track: Record, finding: Record, timer: Timer) -> bool:
-    """The same cut of a standing plate would repeat its mistake, so each reading of an unsure one takes another."""
-    if readers.choice == SVM or track.motion.stood_ms < _STANDS_MS or is_sure(track.ballot):
-        return read_found(readers, pyramid, finding, timer)
-    located, cut = load_quad(finding.quad), _CUTS_Q12[track.cut]
-    track.cut = (track.cut + 1) % len(_CUTS_Q12)
-    store_quad(finding.quad, part(located, -cut[0], -cut[1], ONE + cut[2], ONE + cut[3]))
-    found = read_found(readers, pyramid, finding, timer)
-    store_quad(finding.quad, located)
-    return found
+    """The same cut would repeat its mistake, most of all on a standing plate, so an unsure one gets each in turn."""
+    if readers.choice != SVM and track.ballot.votes >= _PLAIN_VOTES and not is_sure(track.ballot):
+        finding.cut = track.cut = (track.cut + 1) % len(CUTS_Q12)
+    return read_found(readers, pyramid, finding, timer)
 
 
 @inline

@@ -17,7 +17,7 @@ from platecam_kernels.convolution import run_network
 from platecam_kernels.fixed import clamp, log_q8
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import I32, Record, inline, kernel
-from platecam_kernels.quads import ONE, Quad, extent, load_quad, point, store_quad
+from platecam_kernels.quads import ONE, Quad, extent, load_quad, part, point, store_quad
 from platecam_kernels.views import (
     CORNER_UNITS,
     CORNERS,
@@ -44,6 +44,19 @@ NET_READER = np.dtype(
 )
 _NO_PLATE_Q8 = -3 * 256  # lower: fewer plates missed, more work on grilles
 _SETTLED_Q8 = 90  # corners that moved less than this many character heights need no further look
+# The cuts: by how much of the row's width and height its left, top, right and bottom are moved outwards. Each gives
+# the network other faults. Larger: they repeat each other less, and each is read less well.
+CUTS_Q12 = np.array(
+    [
+        (0, 0, 0, 0),
+        (120, 250, 120, 250),
+        (-80, 0, 200, 300),
+        (200, 300, -80, 0),
+        (60, -200, 60, -200),
+        (140, -150, 0, 200),
+        (0, 200, 140, -150),
+    ]
+)
 
 
 @inline
@@ -83,16 +96,22 @@ def locate(
         if finding.cues[LOCATOR_SHIFT] < (_SETTLED_Q8 if look else _SETTLED_Q8 // 2):
             break
     store_quad(finding.quad, quad)
-    finding.rows, finding.inverted = rows, out_q8[IS_INVERTED] > 0
+    finding.rows, finding.inverted, finding.cut = rows, out_q8[IS_INVERTED] > 0, 0
     finding.cues[LOCATOR_PLATE] = min(out_q8[IS_PLATE], 8 * 256)
     finding.cues[LOCATOR_HIDDEN] = _suspicion_q8(out_q8[IS_HIDDEN])
     return out_q8[IS_PLATE] > _NO_PLATE_Q8 // 4
 
 
 @kernel
+def cut_outline(finding: Record) -> Quad:
+    quad, cut, rows = load_quad(finding.quad), CUTS_Q12[finding.cut], finding.rows
+    return part(quad, -cut[0], -cut[1] // rows, ONE + cut[2], ONE + cut[3] // rows) if finding.cut else quad
+
+
+@kernel
 def read_located(networks: Record, pyramid: Pyramid, work: Record, finding: Record, timer: Timer) -> None:
     out_q8, cues = work.out_q8[:], finding.cues
-    contrast_q4 = reader_view(pyramid, load_quad(finding.quad), finding.rows, finding.inverted != 0, work.pixels[:])
+    contrast_q4 = reader_view(pyramid, cut_outline(finding), finding.rows, finding.inverted != 0, work.pixels[:])
     finding.macs += run_network(
         networks, networks.locator_layers, networks.layer_count, work.pixels[:], work.activations[:], out_q8
     )

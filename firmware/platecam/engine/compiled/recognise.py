@@ -70,7 +70,7 @@ def recognise(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding
 
     The ends are left to `check_ends`, since a tight crop does not show them.
     """
-    return find(readers, pyramid, quad, rows, finding, timer) and _read_text(readers, pyramid, finding, timer)
+    return find(readers, pyramid, quad, rows, finding, timer) and read_text(readers, pyramid, finding, timer)
 
 
 @kernel
@@ -86,7 +86,7 @@ def find(readers: Readers, pyramid: Pyramid, quad: Quad, rows: int, finding: Rec
 @kernel
 def read_found(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
     """The second half, with the check of the ends."""
-    found = _read_text(readers, pyramid, finding, timer)
+    found = read_text(readers, pyramid, finding, timer)
     if found:
         check_ends(readers, pyramid, finding, timer)
     return found
@@ -104,7 +104,8 @@ def check_ends(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer
 
 
 @kernel
-def _read_text(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
+def read_text(readers: Readers, pyramid: Pyramid, finding: Record, timer: Timer) -> bool:
+    """The second half alone."""
     models, work = readers.models, readers.work
     if readers.choice != SVM:
         read_located(readers.networks, pyramid, work.net, finding, timer)
