@@ -73,3 +73,12 @@ def test_a_stopped_run_goes_on_to_the_same_weights(studio, tmp_path, monkeypatch
         run(tmp_path / "stopped")
     assert run(tmp_path / "stopped") == unbroken
     assert len(batches) == 4 + 3
+
+
+def test_unfolding_a_restored_network_keeps_its_outputs():
+    network = restore(store.load(store.SHIPPED, "networks"))[1].eval()
+    pixels = torch.from_numpy(reader.make_batch(Studio([], []), Random(0))["pixels"])
+    before = network(pixels).detach()
+    network.unfold(pixels)
+    for training in (False, True):
+        assert (network.train(training)(pixels) - before).abs().mean() < 0.01

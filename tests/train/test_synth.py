@@ -15,6 +15,7 @@ from platecam_train.synth import real, video
 from platecam_train.synth.camera import Shot
 from platecam_train.synth.plates import render_plate
 from platecam_train.synth.typefaces import stroke_typeface
+from platecam_train.synth.wear import wear
 
 
 def plate(text, seed=2, **style):
@@ -68,3 +69,12 @@ def test_the_same_seed_films_the_same_frames():
     first, second = (studio.filmed(Random(3), (1.5, 0.5), 4, 2) for _ in range(2))
     assert len(first) == 8
     assert all(np.array_equal(a.shot.picture, b.shot.picture) for a, b in zip(first, second, strict=True))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_wear_changes_the_picture_and_nothing_else(seed):
+    subject = plate("AB-123-CD", two_rows=seed % 4 == 0, inverted=seed % 3 == 0)
+    before, worn = subject.picture.copy(), wear(subject, Random(seed))
+    assert (worn.text, worn.picture.shape, worn.picture.dtype) == (subject.text, before.shape, np.uint8)
+    assert (worn.picture != before).any()
+    np.testing.assert_array_equal(subject.picture, before)

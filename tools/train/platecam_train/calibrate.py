@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
+from platecam.engine.compiled.net_reader import CUTS_Q12
 from platecam_kernels.quads import centre, typical_row
 from platecam_models import layout
 from platecam_train.classic.windows import plateless_pictures
@@ -22,6 +23,7 @@ from platecam_train.synth import camera
 
 _ROOM = 2.2, 1.05
 _FRAMES = 23
+_STANDING_SHARE = 0.3  # of the clips
 _PLATE_PRIOR = 1.0  # added to the logit: lettering and hidden plates are far commoner in these cases than at a gate
 
 
@@ -30,6 +32,7 @@ class Case:
     picture: np.ndarray
     text: str = ""  # of the whole plate in the picture, if there is one
     box: Sequence[float] = ()  # left, top, right, bottom
+    cut: int = 0
 
 
 def calibrate(
@@ -64,7 +67,7 @@ def _findings(probe: Probe, readers: Sequence[int], case: Case, hits: int) -> It
     pyramid = pyramid_of(case.picture)
     for *place, _ in probe.detect(pyramid)[:hits]:
         for reader in readers:
-            if (finding := probe.recognise(reader, pyramid, typical_row(*place))) is not None:
+            if (finding := probe.recognise(reader, pyramid, typical_row(*place), cut=case.cut)) is not None:
                 x, y = (value / 256 for value in centre(tuple(finding["quad"].tolist())))
                 if not case.text or (case.box[0] < x < case.box[2] and case.box[1] < y < case.box[3]):
                     yield reader, finding.copy()
@@ -100,13 +103,15 @@ def _stills(studio: Studio, held_out: Sequence[Picture], rng: Random) -> Iterato
             yield _case(studio.take(studio.subject(rng), rng, _ROOM, hidden=kind > 0.88, severity=rng.uniform(0.3, 1)))
 
 
-def _case(take: Take) -> Case:
+def _case(take: Take, cut: int = 0) -> Case:
     box = (*take.quad.min(axis=0), *take.quad.max(axis=0))
-    return Case(take.shot.picture, "" if take.hidden else take.subject.text, box)
+    return Case(take.shot.picture, "" if take.hidden else take.subject.text, box, cut)
 
 
 def _approaches(studio: Studio, rng: Random) -> Iterator[list[Case]]:
-    """Every third frame of one plate on video, coming nearer or standing."""
+    """Every third frame of one plate on video, coming nearer or standing, with each cut in turn after the first two."""
     while True:
-        for clip in studio.film([studio.subject(rng, two_row_share=0.05) for _ in range(8)], rng, _ROOM, _FRAMES):
-            yield [_case(take) for take in clip[1::3]]
+        standing = rng.random() < _STANDING_SHARE
+        subjects = [studio.subject(rng, two_row_share=0.05) for _ in range(8)]
+        for clip in studio.film(subjects, rng, _ROOM, _FRAMES, standing):
+            yield [_case(take, max(0, i - 1) % len(CUTS_Q12)) for i, take in enumerate(clip[1::3])]

@@ -107,7 +107,7 @@ class Recipe:
         detector, studio = layout.blank(layout.DETECTOR), self.studio(self.subjects)
         detector["cascade"] = self.cascade
         detector["verifier"] = train_verifier(Probe(detector=detector), studio, rng, self.effort)
-        studio.lures = self.find_lures(detector)
+        studio.lures = self.find_lures(detector, self.svm)
         detector["whole"] = train_wholeness(Probe(), studio, rng, self.effort)
         return detector
 
@@ -122,9 +122,9 @@ class Recipe:
     def end_trees(self, rng: Random) -> np.ndarray:
         return train_end_trees(self.end_examples, rng)
 
-    def find_lures(self, detector: np.ndarray) -> list[Backdrop]:
+    def find_lures(self, detector: np.ndarray, svm: np.ndarray) -> list[Backdrop]:
         """What the cascade finds where there is no plate. What reads like one is a plate that the labels missed."""
-        probe, lures = Probe(detector=detector, svm=self.svm), []
+        probe, lures = Probe(detector=detector, svm=svm), []
         for backdrop in self.backdrops:
             pyramid = pyramid_of(backdrop.picture)
             for x, y, size, _ in probe.detect(pyramid):
@@ -137,13 +137,18 @@ class Recipe:
                     lures.append(Backdrop(backdrop.picture, (x / 256, y / 256), size / 256))
         return lures
 
+    def calibration(
+        self, parts: dict[str, np.ndarray], readers: Sequence[int], subjects: Subjects, effort: float
+    ) -> np.ndarray:
+        studio = self.studio(subjects, self.find_lures(parts["detector"], parts["svm"]), held_out=True)
+        studio.rewritten_share = studio.permuted_share = 0  # texts as they come to a gate
+        studio.free_share, studio.worn_share = 0.1, 0.05
+        return calibrate(Probe(**parts), readers, studio, self.held_out, Random(self.seed), effort)
+
     def write(self, out: Path, subjects: Subjects, networks: np.ndarray | None) -> None:
         """Calibrates the readers that the models allow, and saves everything."""
         parts = {"detector": self.detector, "svm": self.svm} | ({} if networks is None else {"networks": networks})
         readers = [SVM] if networks is None else [SVM, NET, FUSED]
-        studio = self.studio(subjects, self.find_lures(self.detector), held_out=True)
-        studio.rewritten_share = studio.permuted_share = 0  # texts as they come to a gate
-        studio.free_share = 0.1
-        parts["calibration"] = calibrate(Probe(**parts), readers, studio, self.held_out, Random(self.seed), self.effort)
+        parts["calibration"] = self.calibration(parts, readers, subjects, self.effort)
         for name, part in (parts | {"end_trees": self.end_trees}).items():
             store.save(out, name, part)

@@ -16,6 +16,7 @@ from platecam_train.synth.camera import Backdrop, Shot
 from platecam_train.synth.clip import draw_car, draw_lane
 from platecam_train.synth.plates import render_lettering, render_plate, render_roundels
 from platecam_train.synth.subject import Subject, bounds
+from platecam_train.synth.wear import wear
 
 Spoil = Callable[[np.ndarray, float, Random, float], np.ndarray]
 _FILM_SIZE = 1.25  # a filmed plate is drawn this much larger than it first appears
@@ -60,6 +61,7 @@ class Studio:
     real_share: float = 0.55
     rewritten_share: float = 0.5  # of the real plates
     permuted_share: float = 0.3
+    worn_share: float = 0.0
     free_share: float = 0.3  # of the rendered ones follow no format
     _faces: list[list[typefaces.Typeface]] = field(init=False)
     _real_two_rows: list[Subject] = field(init=False)
@@ -84,6 +86,10 @@ class Studio:
         return rng.choice(rng.choice(self._faces))
 
     def subject(self, rng: Random, two_row_share: float = 0.13) -> Subject:
+        subject = self._new_subject(rng, two_row_share)
+        return wear(subject, rng) if self.worn_share and rng.random() < self.worn_share else subject
+
+    def _new_subject(self, rng: Random, two_row_share: float) -> Subject:
         two_rows = rng.random() < two_row_share
         if self.real and rng.random() < self.real_share:
             subject = rng.choice(self._real_two_rows if self._real_two_rows and two_rows else self.real)
@@ -132,19 +138,22 @@ class Studio:
         return Take(subject, Shot(picture, shot.homography), char_px, visible)
 
     def film(
-        self, subjects: Sequence[Subject], rng: Random, room: tuple[float, float], frames: int
+        self, subjects: Sequence[Subject], rng: Random, room: tuple[float, float], frames: int, standing: bool = False
     ) -> list[list[Take]]:
-        """Each subject in each frame of a clip in which it comes nearer."""
+        """Each subject in each frame of a clip in which it comes nearer, or stands where that would have ended."""
         size_px, growth = 46 * 1.9 ** (rng.random() ** 1.5), (1 + rng.uniform(0, 0.02)) ** frames
+        if standing:
+            size_px, growth = size_px * growth, 1
         takes = [
             self.take(subject, rng, room, size_px=size_px * _FILM_SIZE * rng.uniform(0.92, 1.15),
                       severity=0.6, spoil=camera.through_lens)
             for subject in subjects
         ]  # fmt: skip
         zooms = (np.linspace(1, growth, frames) / _FILM_SIZE).tolist()
+        clips = video.film([take.shot for take in takes], zooms, rng, standing)
         return [
             [replace(take, shot=shot, char_px=take.char_px * zoom) for shot, zoom in zip(shots, zooms, strict=True)]
-            for take, shots in zip(takes, video.film([take.shot for take in takes], zooms, rng), strict=True)
+            for take, shots in zip(takes, clips, strict=True)
         ]
 
     def filmed(self, rng: Random, room: tuple[float, float], plates: int, frames: int) -> list[Take]:

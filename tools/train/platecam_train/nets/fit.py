@@ -15,6 +15,7 @@ from platecam_train.nets.network import Network
 from platecam_train.studio import Studio
 
 _SAVE_EVERY = 250
+_ROUNDED_SHARE = 0.025  # of the steps, at the end. Higher: slower, and a little less is lost to rounding
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,6 @@ class Schedule:
     steps: int
     rate: float = 3e-3
     seed: int = 0
-    rounded_share: float = 0.025  # of the steps, at the end; 1 for a network that is quantised already
 
 
 def fit(task: ModuleType, network: Network, source: Studio | Examples, schedule: Schedule, checkpoint: Path) -> None:
@@ -39,7 +39,7 @@ def fit(task: ModuleType, network: Network, source: Studio | Examples, schedule:
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    first_rounded = schedule.steps - max(1, round(schedule.steps * schedule.rounded_share))
+    first_rounded = schedule.steps - max(1, round(schedule.steps * _ROUNDED_SHARE))
     half_precision = torch.cpu._is_avx512_bf16_supported()  # twice as fast there, and far slower elsewhere
     average = None
     progress = tqdm(range(done, schedule.steps), checkpoint.stem, schedule.steps, initial=done, mininterval=2)

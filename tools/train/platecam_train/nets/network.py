@@ -13,6 +13,7 @@ from platecam_kernels.convolution import HIDDEN_SHIFT, OUTPUT_SHIFT
 _INPUT_STEP = 1 / 32
 _OUTPUT_STEP = 1 / 256
 _OUTPUT_LIMIT = 64
+_TRAINED_WEIGHT = 0.1  # the root mean square that training leaves; the learning rates are meant for it
 
 
 class Shape(NamedTuple):
@@ -76,6 +77,18 @@ class Layer(nn.Module):
         if self.norm is not None:
             self.norm.running_var.fill_(1 - self.norm.eps)
 
+    @torch.no_grad()
+    def unfold(self, x: Tensor) -> None:
+        """After `take_integers`: gives the same outputs through the statistics of inputs like `x`."""
+        if self.norm is not None:
+            scale = self.weight.square().mean(1).sqrt().clamp(min=1e-6) / _TRAINED_WEIGHT
+            self.weight /= scale[:, None]
+            variance, mean = torch.var_mean(self.convolve(x, self.weight, None), (0, 2, 3))
+            self.norm.running_mean.copy_(mean)
+            self.norm.running_var.copy_(variance)
+            self.norm.weight.copy_(scale * (variance + self.norm.eps).sqrt())
+            self.norm.bias += scale * mean
+
 
 class Network(nn.Module):
     def __init__(self, shapes: Sequence[Shape]) -> None:
@@ -98,6 +111,23 @@ class Network(nn.Module):
         for layer in self.layers[:-1]:
             x = layer(x)
             layer.step.fill_(max(1e-3, float(np.quantile(x.numpy(), 1 - 5e-5))) / 127)
+
+    @torch.no_grad()
+    def unfold(self, pixels: Tensor) -> None:
+        """Readies a restored network for training in floating point."""
+        self.eval()
+        x = _as_input(pixels) * _INPUT_STEP
+        for layer in self.layers:
+            layer.unfold(x)
+            x = layer(x)
+
+    @torch.no_grad()
+    def average_with(self, other: "Network", pixels: Tensor) -> None:
+        """Moves halfway to `other`, and takes the layers' statistics and steps afresh."""
+        for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
+            own.lerp_(theirs, 0.5)
+        torch.optim.swa_utils.update_bn([pixels], self)
+        self.choose_steps(pixels)
 
     def integers(self) -> list[dict[str, np.ndarray]]:
         steps = [_INPUT_STEP, *(float(layer.step) for layer in self.layers)]

@@ -19,6 +19,7 @@ from platecam_train.nets.fit import Schedule, fit
 from platecam_train.nets.network import Network
 from platecam_train.probe import Probe
 from platecam_train.recipe import Recipe, Subjects, step
+from platecam_train.synth.wear import WORN_SHARE
 
 _RENDERED_STEPS = {locator: 6000, reader: 9000}
 _STEPS = {locator: 68000, reader: 126000, ends: 60000}
@@ -40,7 +41,8 @@ class NetworkRecipe(Recipe):
         return align(Probe(networks=networks), self.pictures, NET, self.subjects)
 
     def network(self, task: ModuleType) -> Network:
-        studio = self.studio(self.all_subjects, self.find_lures(self.detector))
+        studio = self.studio(self.all_subjects, self.find_lures(self.detector, self.svm))
+        studio.worn_share = WORN_SHARE * (task is reader)
         network = self.rendered_network(task)
         schedule = Schedule(round(_STEPS[task] * self.effort) + 2, 2.5e-3, self.seed)
         fit(task, network, studio, schedule, self.work / f"{task.NAME}.pt")

@@ -13,13 +13,13 @@ from platecam_train.synth.camera import Shot, noise
 _RIM_PX = 16
 
 
-def film(shots: Sequence[Shot], zooms: Sequence[float], rng: Random) -> list[list[Shot]]:
+def film(shots: Sequence[Shot], zooms: Sequence[float], rng: Random, standing: bool = False) -> list[list[Shot]]:
     """Each shot in each frame of one clip, in which they all move together, and are scaled by the frame's zoom."""
     mosaic, corners = _pack([shot.picture for shot in shots])
     size = [-(-round(side * max(zooms) + 2 * _RIM_PX) // 16) * 16 for side in mosaic.shape[::-1]]
     gain = 0.22 * 4.5 ** rng.random()
     mosaic = cv2.convertScaleAbs(mosaic, alpha=gain, beta=rng.uniform(0, 50) * (1 - gain))
-    grain, pace = 0.4 + 4 * rng.random() ** 2, rng.uniform(0.1, 0.6)
+    grain, pace = 0.4 + 4 * rng.random() ** 2, 0.0 if standing else rng.uniform(0.1, 0.6)
     phases = rng.uniform(0, 7), rng.uniform(0, 7)
     frames, shifts = [], []
     for index, zoom in enumerate(zooms):
