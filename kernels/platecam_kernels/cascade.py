@@ -6,7 +6,7 @@ Three window sizes share the integral images of one octave. Each stage adds to t
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp, wide
+from platecam_kernels.fixed import clamp, signed, unsigned
 from platecam_kernels.hits import add_hit
 from platecam_kernels.integral import (
     CELL_HEIGHT,
@@ -82,10 +82,12 @@ def haar_value(weak: Record, tables: U16, pitch: int, window: int, scale: int, g
     """In Q8, the difference between two rectangles' means (the second may have weight 0), times the gain."""
     stride, total = CHANNELS * pitch, 0
     for side in range(2):
-        box = weak.boxes[at(scale), side]
+        box = weak.boxes[unsigned(scale), side]
         corner = window + weak.channel * pitch + box[1] * stride + box[0]
-        total += rectangle_sum(tables, corner, wide(box[2]), box[3] * stride) * weak.weights_q15[at(scale), side]
-    return (total * wide(gain_q16)) >> 23
+        total += (
+            rectangle_sum(tables, corner, signed(box[2]), box[3] * stride) * weak.weights_q15[unsigned(scale), side]
+        )
+    return (total * signed(gain_q16)) >> 23
 
 
 @inline
@@ -96,7 +98,7 @@ def haar_bin(weak: Record, value_q8: int) -> int:
 @kernel
 def run_stages(model: Record, tables: U16, pitch: int, window: int, scale: int) -> tuple[bool, int]:
     """Whether the window passes every stage, and its score in Q8."""
-    return _run_on(model, tables, pitch, window, scale, (0, 0, wide(window_gain(tables, pitch, window, scale))))
+    return _run_on(model, tables, pitch, window, scale, (0, 0, signed(window_gain(tables, pitch, window, scale))))
 
 
 @inline
@@ -105,13 +107,15 @@ def _run_on(
 ) -> tuple[bool, int]:
     """The same for a window that has come `so_far`: its next stage, its score and its gain."""
     start, score_q8, gain_q16 = so_far
-    first = wide(model.stage_ends[at(start - 1)]) if start else 0
+    first = signed(model.stage_ends[unsigned(start - 1)]) if start else 0
     for stage in range(start, model.stage_count):
-        last = wide(model.stage_ends[at(stage)])
+        last = signed(model.stage_ends[unsigned(stage)])
         for index in range(first, last):
-            weak = model.weak[at(index)]
-            score_q8 += weak.votes_q8[at(haar_bin(weak, haar_value(weak, tables, pitch, window, scale, gain_q16)))]
-        if score_q8 < model.stage_thresholds_q8[at(stage)]:
+            weak = model.weak[unsigned(index)]
+            score_q8 += weak.votes_q8[
+                unsigned(haar_bin(weak, haar_value(weak, tables, pitch, window, scale, gain_q16)))
+            ]
+        if score_q8 < model.stage_thresholds_q8[unsigned(stage)]:
             return False, score_q8
         first = last
     return True, score_q8
@@ -122,10 +126,10 @@ def _haar_votes(weak: Record, tables: U16, pitch: int, window: int, scale: int, 
     """The votes for haar_bin(haar_value()) of 16 neighbouring windows, exactly, in 32-bit lanes."""
     stride, totals = CHANNELS * pitch, zeros(np.int32, 16)
     for side in range(2):
-        box = weak.boxes[at(scale), side]
+        box = weak.boxes[unsigned(scale), side]
         corner = window + weak.channel * pitch + box[1] * stride + box[0]
-        sums = wide_rectangle_sums(tables, corner, wide(box[2]), box[3] * stride)
-        totals = totals + sums * weak.weights_q15[at(scale), side]
+        sums = wide_rectangle_sums(tables, corner, signed(box[2]), box[3] * stride)
+        totals = totals + sums * weak.weights_q15[unsigned(scale), side]
     values_q8 = (totals >> 15) * gains_q16 + ((totals & 0x7FFF) * gains_q16 >> 15) >> 8
     ceiling_q8 = 0x7FFFFFFF >> bit_length(weak.bins_per_unit_q8 & 0x7FFFFFFF)  # far past the last bin
     bins = minimum(maximum(values_q8 - weak.low_q8, 0), ceiling_q8) * weak.bins_per_unit_q8 >> 16
@@ -143,15 +147,15 @@ def _run_stages_abreast(model: Record, tables: U16, pitch: int, window: int, sca
         waiting &= waiting - 1
     stage = first = 0
     while bit_count(alive) >= lanes_that_pay() and stage < model.stage_count:
-        last = wide(model.stage_ends[at(stage)])
+        last = signed(model.stage_ends[unsigned(stage)])
         for index in range(first, last):
-            scores_q8 = scores_q8 + _haar_votes(model.weak[at(index)], tables, pitch, window, scale, gains_q16)
-        alive &= ~above(zeros(np.int32, 16) + model.stage_thresholds_q8[at(stage)], scores_q8)
+            scores_q8 = scores_q8 + _haar_votes(model.weak[unsigned(index)], tables, pitch, window, scale, gains_q16)
+        alive &= ~above(zeros(np.int32, 16) + model.stage_thresholds_q8[unsigned(stage)], scores_q8)
         stage, first = stage + 1, last
     waiting = alive
     while waiting:  # too few are left to fill a vector
         lane = lowest_bit(waiting)
-        so_far = stage, wide(lane_of(scores_q8, lane)), wide(lane_of(gains_q16, lane))
+        so_far = stage, signed(lane_of(scores_q8, lane)), signed(lane_of(gains_q16, lane))
         passed, score_q8 = _run_on(model, tables, pitch, window + lane, scale, so_far)
         if passed:
             scores_q8 = with_lane(scores_q8, lane, score_q8)

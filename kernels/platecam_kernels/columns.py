@@ -1,8 +1,8 @@
 """Turns the reader network's column outputs into a reading."""
 
-from platecam_kernels.fixed import clamp, wide
+from platecam_kernels.fixed import clamp, signed
 from platecam_kernels.jit import I32, Record, inline, kernel
-from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, settle
+from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, normalise
 from platecam_kernels.views import BLANK, COVERED, GAP, MARK, ON_PLATE, READER_COLUMNS, READER_OUTPUTS
 
 _MARK_PRIOR_Q8 = 400  # takes out how rare marks were in training, so that 0 means that the picture does not tell
@@ -53,7 +53,7 @@ def _fill(out_q8: I32, first: int, end: int, previous: int, slot: Record) -> Non
         slot.costs_q8[label] = clamp(-(total_q8 if best_q8 > 0 else best_q8), -60 * 256, 60 * 256)
     slot.costs_q8[0] += _ZERO_PRIOR_Q8
     slot.costs_q8[ABSENT] = 0
-    settle(slot)
+    normalise(slot)
     twice_middle = first + end - 1
     between = (previous + twice_middle + 2) >> 2
     slot.gap_q8 = clamp(out_q8[between * READER_OUTPUTS + GAP], -2048, 2048) if previous >= 0 else -2048
@@ -65,6 +65,6 @@ def plate_logits(out_q8: I32) -> tuple[int, int]:
     """In Q8: the logits that the view shows a plate, and that a character is covered."""
     total_q8, covered_q8 = 0, -(1 << 20)
     for column in range(READER_COLUMNS):
-        total_q8 += wide(out_q8[column * READER_OUTPUTS + ON_PLATE])
+        total_q8 += signed(out_q8[column * READER_OUTPUTS + ON_PLATE])
         covered_q8 = max(covered_q8, out_q8[column * READER_OUTPUTS + COVERED])
     return total_q8 // READER_COLUMNS, covered_q8

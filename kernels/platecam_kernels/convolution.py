@@ -5,7 +5,7 @@ are [group of 16 outputs][kernel row][4 inputs along that row][output][input].
 """
 
 from platecam_kernels.dot import DOT_LANES, dot4, four_sums_fit
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.jit import I32, U8, Record, inline, kernel
 from platecam_kernels.simd import Vec, load, maximum, minimum, store
 
@@ -27,7 +27,7 @@ def run_network(model: Record, first: int, last: int, pixels: U8, scratch: U8, o
     for y in range(layer.height):
         row = (y + layer.pad_y) * (layer.width + 2 * layer.pad_x) + layer.pad_x
         for x in range(layer.width):
-            source[at(row + x)] = pixels[at(y * layer.width + x)]
+            source[unsigned(row + x)] = pixels[unsigned(y * layer.width + x)]
     work = 0
     for index in range(first, last):
         work += _convolve(model, index, index + 1 == last, source, target, out_q8)
@@ -38,7 +38,7 @@ def run_network(model: Record, first: int, last: int, pixels: U8, scratch: U8, o
 @inline
 def _clear(layer: Record, activations: U8) -> None:
     for i in range((layer.height + 2 * layer.pad_y) * (layer.width + 2 * layer.pad_x) * layer.channels):
-        activations[at(i)] = 0
+        activations[unsigned(i)] = 0
 
 
 @kernel
@@ -46,13 +46,13 @@ def _convolve(model: Record, index: int, is_last: bool, source: U8, target: U8, 
     """Where they fit, four neighbouring outputs share each load of weights. A row has 1 output or a multiple of 4."""
     layer = model.layers[index]
     following = model.layers[index if is_last else index + 1]
-    pad_x, pad_y = (0, 0) if is_last else (wide(following.pad_x), wide(following.pad_y))
+    pad_x, pad_y = (0, 0) if is_last else (signed(following.pad_x), signed(following.pad_y))
     if not is_last:
         _clear(following, target)
     row_bytes, span = (layer.width + 2 * layer.pad_x) * layer.channels, layer.kernel_width * layer.channels
     together = min(4, layer.out_width)
     hop = layer.stride_x * layer.channels if together > 1 else 0
-    out_hop = wide(layer.outputs) if together > 1 else 0
+    out_hop = signed(layer.outputs) if together > 1 else 0
     weights = model.weights
     for group in range(0, layer.outputs, DOT_LANES):
         channel = layer.first_channel + group

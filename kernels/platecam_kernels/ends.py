@@ -1,6 +1,6 @@
 """The two ends of a plate, as they are shown to whatever judges whether something hides one of them."""
 
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import I16, U8, inline, kernel
 from platecam_kernels.quads import ONE, Quad, extent, part
@@ -35,7 +35,7 @@ def end_view(pyramid: Pyramid, quad: Quad, rows: int, inverted: bool, pixels: U8
 @inline
 def _level(pixels: U8, side: int, x: int, y: int) -> int:
     """x counts outwards from the middle of the view."""
-    return wide(pixels[at(2 * END_WIDTH * y + (END_WIDTH + x if side else END_WIDTH - 1 - x))])
+    return signed(pixels[unsigned(2 * END_WIDTH * y + (END_WIDTH + x if side else END_WIDTH - 1 - x))])
 
 
 @kernel
@@ -68,10 +68,10 @@ def describe_end(pixels: U8, side: int, rows: int, features: I16) -> None:
                 across, down = here - before, here - _level(pixels, side, 4 * column + i, max(y - 1, 0))
                 upright, level, rise = upright + abs(across), level + abs(down), rise + down
                 unlike, lighter, before = unlike + abs(here - inner), lighter + here - ground, here
-                features[at(4 * _CELLS + 2 * cell + (i >> 1))] += across
-            features[at(cell)] += upright
-            features[at(_CELLS + cell)] += level
-            features[at(2 * _CELLS + cell)] += unlike
-            features[at(3 * _CELLS + cell)] += lighter
-            features[at(6 * _CELLS + 2 * cell + (y >> 1 & 1))] += rise
+                features[unsigned(4 * _CELLS + 2 * cell + (i >> 1))] += across
+            features[unsigned(cell)] += upright
+            features[unsigned(_CELLS + cell)] += level
+            features[unsigned(2 * _CELLS + cell)] += unlike
+            features[unsigned(3 * _CELLS + cell)] += lighter
+            features[unsigned(6 * _CELLS + 2 * cell + (y >> 1 & 1))] += rise
     features[END_FEATURES - 2], features[END_FEATURES - 1] = side, rows

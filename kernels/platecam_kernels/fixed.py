@@ -9,7 +9,7 @@ from platecam_kernels.jit import I32, inline, kernel
 from platecam_kernels.simd import bit_length
 
 # Makes a narrow or unsigned value a plain integer, so that differences do not wrap and variables keep one type.
-wide: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _STEPS = np.arange(257) / 256
 _LOG_Q16 = np.rint(np.log1p(_STEPS) * 2**16).astype(np.int32)
@@ -29,7 +29,7 @@ def round_shift(value: int, bits: int) -> int:
 
 
 @inline
-def at(index: int) -> int:
+def unsigned(index: int) -> int:
     """An index known not to be negative, which saves Numba's test for counting from the end."""
     return np.uint64(index)  # type: ignore[return-value]
 
@@ -50,7 +50,7 @@ def isqrt(value: int) -> int:
 def log_q8(value: int) -> int:
     """The natural logarithm of a value in [1, 2^54), within 1.5 LSB."""
     exponent = bit_length(value) - 1
-    return round_shift(exponent * _LOG2_Q16 + _LOG_Q16[at(((value << 8) >> exponent) & 255)], 8)
+    return round_shift(exponent * _LOG2_Q16 + _LOG_Q16[unsigned(((value << 8) >> exponent) & 255)], 8)
 
 
 @kernel
@@ -58,7 +58,7 @@ def weigh_q8(weights_q12: I32, cues_q8: I32) -> int:
     """A logistic regression's logit, within 16 either way."""
     total = 0
     for i in range(len(cues_q8)):
-        total += wide(weights_q12[i]) * cues_q8[i]
+        total += signed(weights_q12[i]) * cues_q8[i]
     return clamp(total >> 12, -16 * 256, 16 * 256)
 
 
@@ -71,4 +71,4 @@ def both_q8(a_q8: int, b_q8: int) -> int:
 @kernel
 def softplus_q8(logit_q8: int) -> int:
     """log(1 + e^x), within 3 LSB: the cost of the answer that a logit speaks against."""
-    return max(logit_q8, 0) + _SOFTPLUS_Q8[at(min(round_shift(abs(logit_q8), 3), 256))]
+    return max(logit_q8, 0) + _SOFTPLUS_Q8[unsigned(min(round_shift(abs(logit_q8), 3), 256))]

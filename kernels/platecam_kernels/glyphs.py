@@ -1,6 +1,6 @@
 """A piece as the SVMs see it: a 6x9 patch and ten region descriptors, each in 0..127."""
 
-from platecam_kernels.fixed import at, clamp, isqrt, log_q8, wide
+from platecam_kernels.fixed import clamp, isqrt, log_q8, signed, unsigned
 from platecam_kernels.image import Image
 from platecam_kernels.jit import U8, Record, kernel
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT, TEXT_TOP
@@ -15,7 +15,7 @@ _NARROWEST = 8  # a 1 or an I is shown with its surroundings, not stretched into
 
 @kernel
 def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
-    top, bottom = wide(piece.top), wide(piece.bottom)
+    top, bottom = signed(piece.top), signed(piece.bottom)
     if top == FIRST_ROW or top > TEXT_TOP + 3:  # joined to the rim, or broken
         top = TEXT_TOP
     if bottom == END_ROW or bottom < TEXT_TOP + TEXT_HEIGHT - 3:
@@ -35,9 +35,9 @@ def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
         darkest, levels, squares = min(darkest, total >> 18), levels + (total >> 18), squares + (total >> 18) ** 2
     gain_q16 = (31 * _PATCH << 16) // max(isqrt(_PATCH * squares - levels**2), 16 * _PATCH)
     for i in range(_PATCH):
-        glyph[i] = clamp(64 + ((wide(glyph[i]) - levels // _PATCH) * gain_q16 >> 16), 0, 127)
+        glyph[i] = clamp(64 + ((signed(glyph[i]) - levels // _PATCH) * gain_q16 >> 16), 0, 127)
 
-    area = wide(piece.area)
+    area = signed(piece.area)
     entropy_q8 = log_q8(area)
     for level in range(LEVELS):
         entropy_q8 -= piece.histogram[level] * log_q8(max(1, piece.histogram[level])) // area
@@ -46,8 +46,8 @@ def describe_piece(strip: U8, piece: Record, glyph: U8) -> None:
         (piece.bottom - piece.top) * 5 - 30,
         piece.perimeter**2 // (2 * area),  # compactness
         entropy_q8 >> 4,
-        isqrt(area * piece.sum_xx - wide(piece.sum_x) ** 2) * 10 // area,  # central moments
-        isqrt(area * piece.sum_yy - wide(piece.sum_y) ** 2) * 10 // area,
+        isqrt(area * piece.sum_xx - signed(piece.sum_x) ** 2) * 10 // area,  # central moments
+        isqrt(area * piece.sum_yy - signed(piece.sum_y) ** 2) * 10 // area,
         darkest * 3 // 4,
         # Ground all around tells an I from a bar of the holder, and a character from half of one.
         _brightness(strip, piece.left - 3, TEXT_TOP, 3, TEXT_HEIGHT) // 2,
@@ -63,5 +63,5 @@ def _brightness(strip: U8, left: int, top: int, width: int, height: int) -> int:
     total = 0
     for y in range(top, top + height):
         for x in range(left, left + width):
-            total += wide(strip[at(y * STRIP_WIDTH + clamp(x, 0, STRIP_WIDTH - 1))])
+            total += signed(strip[unsigned(y * STRIP_WIDTH + clamp(x, 0, STRIP_WIDTH - 1))])
     return total // (width * height)

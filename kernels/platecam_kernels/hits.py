@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import wide
+from platecam_kernels.fixed import signed
 from platecam_kernels.jit import Record, inline, kernel
 
 MAX_HITS = 96
@@ -21,7 +21,7 @@ def _near(hit: Record, x_q8: int, y_q8: int, size_q8: int, reach_q4: int, ratio_
 @kernel
 def add_hit(hits: Record, x_q8: int, y_q8: int, size_q8: int, score_q8: int) -> None:
     """Next-door windows of one size merge into the most confident. In a full list the weakest gives way."""
-    items, slot, weakest = hits.items, wide(hits.count), 0
+    items, slot, weakest = hits.items, signed(hits.count), 0
     for i in range(hits.count):
         if _near(items[i], x_q8, y_q8, size_q8, 4, 16):
             slot = i
@@ -41,7 +41,7 @@ def add_hit(hits: Record, x_q8: int, y_q8: int, size_q8: int, score_q8: int) -> 
 @kernel
 def suppress(hits: Record, least_q8: int) -> None:
     """Sorts by falling score, and drops hits that score under `least_q8` or overlap a more confident one."""
-    items, kept, left = hits.items, 0, wide(hits.count)
+    items, kept, left = hits.items, 0, signed(hits.count)
     while kept < left:
         best = kept
         for i in range(kept, left):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.jit import U8, inline, kernel
 from platecam_kernels.simd import byte_pair_sums, load, store
 
@@ -69,5 +69,5 @@ def _halve(source: Image, target: Image) -> None:
             for x in range(target.width):
                 total = 2
                 for corner in (upper, upper + 1, lower, lower + 1):
-                    total += wide(pixels[at(corner + 2 * x)])
-                target.pixels[at(out + x)] = total >> 2
+                    total += signed(pixels[unsigned(corner + 2 * x)])
+                target.pixels[unsigned(out + x)] = total >> 2

@@ -6,7 +6,7 @@ which is exact for any rectangle of up to 257 cells.
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp, wide
+from platecam_kernels.fixed import clamp, signed, unsigned
 from platecam_kernels.image import Image
 from platecam_kernels.jit import I16, U16, inline, kernel
 from platecam_kernels.simd import Vec, cast, last_lane, load, maximum, minimum, pair_sums, running_sums, store, zeros
@@ -33,7 +33,7 @@ def integrate(image: Image, left: int, top: int, columns: int, rows: int, tables
     pitch = table_pitch(columns)
     previous = CELL_WIDTH * pitch  # `line` holds two pixel rows added up, then the cell sums of the row before
     for i in range(CHANNELS * pitch):
-        tables[at(i)] = 0
+        tables[unsigned(i)] = 0
     for row in range(-1, rows):
         _add_two_rows(image, left * CELL_WIDTH - 1, (top + row) * CELL_HEIGHT, columns * CELL_WIDTH + 2, line)
         out = (row + 1) * CHANNELS * pitch
@@ -51,7 +51,7 @@ def integrate(image: Image, left: int, top: int, columns: int, rows: int, tables
                 )
             store(line, previous + x, sums)
         for channel in range(CHANNELS):
-            tables[at(out + channel * pitch)] = 0
+            tables[unsigned(out + channel * pitch)] = 0
 
 
 @inline
@@ -78,14 +78,14 @@ def _add_two_rows(image: Image, left: int, y: int, count: int, line: I16) -> Non
     for first, last in ((0, start), (stop, count)):
         for i in range(first, last):
             x = clamp(left + i, 0, image.width - 1)
-            line[at(i)] = wide(pixels[at(upper + x)]) + wide(pixels[at(lower + x)])
+            line[unsigned(i)] = signed(pixels[unsigned(upper + x)]) + signed(pixels[unsigned(lower + x)])
 
 
 @inline
 def rectangle_sum(tables: U16, corner: int, across: int, down: int) -> int:
     """`corner` is the index of the top left entry; `across` and `down` are index steps to the other corners."""
-    lower = wide(tables[at(corner + down + across)]) - wide(tables[at(corner + down)])
-    return (lower - wide(tables[at(corner + across)]) + wide(tables[at(corner)])) & 0xFFFF
+    lower = signed(tables[unsigned(corner + down + across)]) - signed(tables[unsigned(corner + down)])
+    return (lower - signed(tables[unsigned(corner + across)]) + signed(tables[unsigned(corner)])) & 0xFFFF
 
 
 @inline

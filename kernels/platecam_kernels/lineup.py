@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import wide
+from platecam_kernels.fixed import signed
 from platecam_kernels.jit import I32, Record, inline, kernel
 from platecam_kernels.readings import MAX_SLOTS
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT
@@ -80,14 +80,14 @@ def choose(pieces: Record, count: int, work: Record) -> int:
         for j in range(i):
             gap = pieces[i].left - pieces[j].right
             if -1 <= gap <= _WIDEST_GAP and work.totals[j] > lead:
-                lead, work.before[i] = wide(work.totals[j]), j
+                lead, work.before[i] = signed(work.totals[j]), j
         work.totals[i] = lead + max(work.logits_q8[i] - 256, 0) + (work.logits_q8[i] - DOUBTFUL_Q8) // 16 + 1
         if last < 0 or work.totals[i] > work.totals[last]:
             last = i
     length = 0
     while last >= 0 and length < MAX_SLOTS:
         work.values[length] = last
-        length, last = length + 1, wide(work.before[last])
+        length, last = length + 1, signed(work.before[last])
     for i in range(length):
         work.chosen[i] = work.values[length - 1 - i]
     return length

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import I16, U8, Record, inline, kernel
 from platecam_kernels.quads import ONE, Quad, part
@@ -63,15 +63,15 @@ def describe(pyramid: Pyramid, quad: Quad, work: Record) -> None:
             for direction in range(_BINS):
                 strength = 0
                 for x in range(_CELL_WIDTH):
-                    strength += wide(columns[at(direction * _INNER + cell * _CELL_WIDTH + x)])
-                sums[at((row * _COLUMNS + cell) * _BINS + direction)] = strength
+                    strength += signed(columns[unsigned(direction * _INNER + cell * _CELL_WIDTH + x)])
+                sums[unsigned((row * _COLUMNS + cell) * _BINS + direction)] = strength
                 total += strength
     overall_q16 = (96 * _COUNT << 16) // total
     for cell in range(0, _COUNT, _BINS):
         own_q16 = (1023 << 16) // (sums[cell] + sums[cell + 1] + sums[cell + 2] + sums[cell + 3] + total // _COUNT)
         for i in range(cell, cell + _BINS):
-            work.features[at(i)] = _ROOTS[at(min(1023, sums[at(i)] * overall_q16 >> 16))]
-            work.features[at(_COUNT + i)] = _ROOTS[at(sums[at(i)] * own_q16 >> 16)]
+            work.features[unsigned(i)] = _ROOTS[unsigned(min(1023, sums[unsigned(i)] * overall_q16 >> 16))]
+            work.features[unsigned(_COUNT + i)] = _ROOTS[unsigned(sums[unsigned(i)] * own_q16 >> 16)]
 
 
 @kernel
@@ -80,5 +80,5 @@ def verify(model: Record, pyramid: Pyramid, quad: Quad, work: Record) -> int:
     describe(pyramid, quad, work)
     total = 0
     for i in range(FEATURES):
-        total += wide(work.features[i]) * model.weights_q20[i]
+        total += signed(work.features[i]) * model.weights_q20[i]
     return (total >> 12) + model.bias_q8

@@ -1,6 +1,6 @@
 """Finds something that stands in front of a plate: its side is one edge through the row, and above and below it."""
 
-from platecam_kernels.fixed import at, log_q8, wide
+from platecam_kernels.fixed import log_q8, signed, unsigned
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import U8, kernel
 from platecam_kernels.quads import Quad, centre, extent, padded, sides, spanned
@@ -30,5 +30,5 @@ def _step(pixels: U8, column: int, first: int, end: int) -> int:
     step = 0
     for row in range(first, end):
         i = row * POST_WIDTH + column
-        step += wide(pixels[at(i + 2)]) - wide(pixels[at(i)])
+        step += signed(pixels[unsigned(i + 2)]) - signed(pixels[unsigned(i)])
     return abs(step)

@@ -5,7 +5,7 @@ is the outline of its characters, which unlike the plate's rim has the same mean
 a quad are (u, v) in Q12, from 0 at its left or top side to ONE at the right or bottom.
 """
 
-from platecam_kernels.fixed import isqrt, round_shift, wide
+from platecam_kernels.fixed import isqrt, round_shift, signed
 from platecam_kernels.jit import I32, inline, kernel
 
 Quad = tuple[int, int, int, int, int, int, int, int]
@@ -88,7 +88,16 @@ def bounds(quad: Quad) -> tuple[int, int, int, int]:
 @inline
 def load_quad(values: I32) -> Quad:
     v = values
-    return wide(v[0]), wide(v[1]), wide(v[2]), wide(v[3]), wide(v[4]), wide(v[5]), wide(v[6]), wide(v[7])
+    return (
+        signed(v[0]),
+        signed(v[1]),
+        signed(v[2]),
+        signed(v[3]),
+        signed(v[4]),
+        signed(v[5]),
+        signed(v[6]),
+        signed(v[7]),
+    )
 
 
 @inline

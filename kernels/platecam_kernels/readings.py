@@ -23,7 +23,7 @@ def cheapest(slot: Record, end: int) -> int:
 
 
 @kernel
-def settle(slot: Record) -> None:
+def normalise(slot: Record) -> None:
     """Makes the cheapest cost 0, and bounds the others so that sums fit 16 bits and old evidence can be outvoted."""
     least = slot.costs_q8[cheapest(slot, CLASSES + 1)]
     for i in range(CLASSES + 1):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp, wide
+from platecam_kernels.fixed import clamp, signed, unsigned
 from platecam_kernels.image import Image, Pyramid
 from platecam_kernels.jit import U8, Record, kernel
 from platecam_kernels.quads import ONE, Quad, centre, extent, part, sides, spanned
@@ -29,7 +29,7 @@ def level_row(pyramid: Pyramid, x_q8: int, y_q8: int, size_q8: int, work: Record
             total = 0
             for x in range(8):
                 i = y * (_WIDTH + 2) + 8 * block + x
-                total += abs(wide(patch[at(i + 2)]) - wide(patch[at(i)]))
+                total += abs(signed(patch[unsigned(i + 2)]) - signed(patch[unsigned(i)]))
             edges[block, y] = total
     best, best_slope, best_top, best_height = -(1 << 60), 0, 22, 12
     for slope_q5 in range(-13, 14):
@@ -38,15 +38,15 @@ def level_row(pyramid: Pyramid, x_q8: int, y_q8: int, size_q8: int, work: Record
             total = 0
             for block in range(_BLOCKS):
                 y_q3 = clamp(8 * y + slope_q5 * (2 * block - _BLOCKS + 1), 0, 8 * _HEIGHT - 9)
-                above, below = edges[block, at(y_q3 >> 3)], edges[block, at((y_q3 >> 3) + 1)]
+                above, below = edges[block, unsigned(y_q3 >> 3)], edges[block, unsigned((y_q3 >> 3) + 1)]
                 total += above * (8 - (y_q3 & 7)) + below * (y_q3 & 7)
             profile[y + 1] = profile[y] + total
         for height in range(7, 22):
             per_row_q12 = 4096 // height
             for top in range((_HEIGHT - height) // 2 - 6, (_HEIGHT - height) // 2 + 7):
-                inside = profile[at(top + height)] - profile[at(top)]
-                rims = profile[at(top + height + 2)] - profile[at(top - 2)] - inside
-                core = profile[at(top + height - 2)] - profile[at(top + 2)]
+                inside = profile[unsigned(top + height)] - profile[unsigned(top)]
+                rims = profile[unsigned(top + height + 2)] - profile[unsigned(top - 2)] - inside
+                core = profile[unsigned(top + height - 2)] - profile[unsigned(top + 2)]
                 score = (inside * per_row_q12 >> 10) + (inside - core) - 2 * rims
                 if score > best:
                     best, best_slope, best_top, best_height = score, slope_q5, top, height
@@ -69,7 +69,7 @@ def unshear(pyramid: Pyramid, row: Quad, work: Record) -> Quad:
             start_q4 = 16 * (y * _SHEAR_WIDTH + 4) + 8 + shift * (2 * y + 1 - _SHEAR_HEIGHT) * 8 // _SHEAR_HEIGHT
             start, weight = start_q4 >> 4, start_q4 & 15
             for x in range(_SHEAR_WIDTH - 10):
-                profile[x] += patch[at(start + x)] * (16 - weight) + patch[at(start + x + 1)] * weight
+                profile[x] += patch[unsigned(start + x)] * (16 - weight) + patch[unsigned(start + x + 1)] * weight
         score = 0
         for x in range(_SHEAR_WIDTH - 12):
             score += (profile[x + 2] - profile[x]) ** 2
@@ -120,7 +120,7 @@ def cut_strip(pyramid: Pyramid, row: Quad, inverted: bool, pixels: U8, work: Rec
         ground = grounds[clamp((y - TEXT_TOP) >> 1, 0, TEXT_HEIGHT // 2 - 1)]
         gain_q8 = (224 << 8) // max(ground - ink, contrast * 3 // 8)
         for x in range(y * STRIP_WIDTH, (y + 1) * STRIP_WIDTH):
-            pixels[at(x)] = clamp((wide(pixels[at(x)]) - ink) * gain_q8 >> 8, 0, 255)
+            pixels[unsigned(x)] = clamp((signed(pixels[unsigned(x)]) - ink) * gain_q8 >> 8, 0, 255)
     return contrast
 
 
@@ -131,9 +131,9 @@ def _percentile(pixels: U8, top: int, rows: int, reach: int, percent: int, work:
         counts[level] = 0
     for y in range(top, top + rows):
         for x in range(reach):
-            counts[pixels[at(y * STRIP_WIDTH + STRIP_WIDTH // 2 - reach + 2 * x)]] += 1
+            counts[pixels[unsigned(y * STRIP_WIDTH + STRIP_WIDTH // 2 - reach + 2 * x)]] += 1
     level, wanted = 0, rows * reach * percent // 100
-    while wanted >= counts[at(level)]:
-        wanted -= counts[at(level)]
+    while wanted >= counts[unsigned(level)]:
+        wanted -= counts[unsigned(level)]
         level += 1
     return level

@@ -5,7 +5,7 @@ Regions that are too wide are split at the valleys of the column projection. Pie
 
 import numpy as np
 
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.jit import I16, U8, Record, inline, kernel
 from platecam_kernels.rectify import STRIP_HEIGHT, STRIP_WIDTH, TEXT_HEIGHT, TEXT_TOP
 
@@ -48,31 +48,35 @@ def grow_regions(strip: U8, work: Record) -> int:
     _sort_pixels(strip, work)
     work.count = seeds = 0
     for level in range(LEVELS):
-        pixel = wide(work.heads[level])
+        pixel = signed(work.heads[level])
         while pixel:
             home, neighbours = 0, 0
             for step in (-1, 1, -STRIP_WIDTH, STRIP_WIDTH):
-                other = wide(labels[at(pixel + step)])
+                other = signed(labels[unsigned(pixel + step)])
                 if other:
                     neighbours += 1
-                    while regions[at(other)].parent != other:
-                        regions[at(other)].parent = regions[at(regions[at(other)].parent)].parent
-                        other = wide(regions[at(other)].parent)
+                    while regions[unsigned(other)].parent != other:
+                        regions[unsigned(other)].parent = regions[unsigned(regions[unsigned(other)].parent)].parent
+                        other = signed(regions[unsigned(other)].parent)
                     if home == 0:
                         home = other
                     elif other != home:
-                        _join(regions[at(home)], regions[at(other)])
+                        _join(regions[unsigned(home)], regions[unsigned(other)])
             if home == 0 and seeds < _MAX_SEEDS:
                 home = seeds = seeds + 1
-                _reset(regions[at(home)], home)
+                _reset(regions[unsigned(home)], home)
             if home:
-                labels[at(pixel)] = home
+                labels[unsigned(pixel)] = home
                 _add_pixel(
-                    regions[at(home)], at(pixel) % at(STRIP_WIDTH), at(pixel) // at(STRIP_WIDTH), level, neighbours
+                    regions[unsigned(home)],
+                    unsigned(pixel) % unsigned(STRIP_WIDTH),
+                    unsigned(pixel) // unsigned(STRIP_WIDTH),
+                    level,
+                    neighbours,
                 )
-            pixel = wide(work.next[at(pixel)])
+            pixel = signed(work.next[unsigned(pixel)])
         for index in range(1, seeds + 1):
-            region = regions[at(index)]
+            region = regions[unsigned(index)]
             if level and region.parent == index and region.bottom - region.top >= _LOWEST:
                 region.level = level
                 if region.right - region.left <= _WIDEST:
@@ -101,15 +105,15 @@ def _sort_pixels(strip: U8, work: Record) -> None:
     for y in range(FIRST_ROW, END_ROW):
         outer, end, rim_end = y <= TEXT_TOP or y >= TEXT_TOP + TEXT_HEIGHT - 1, 0, 0
         for pixel in range(y * STRIP_WIDTH + 1, (y + 1) * STRIP_WIDTH - 1):
-            level = wide(strip[at(pixel)]) // _LEVEL_STEP
+            level = signed(strip[unsigned(pixel)]) // _LEVEL_STEP
             if outer and pixel >= end:
                 end = pixel
-                while end < (y + 1) * STRIP_WIDTH and strip[at(end)] < _RIM_LEVELS * _LEVEL_STEP:
+                while end < (y + 1) * STRIP_WIDTH and strip[unsigned(end)] < _RIM_LEVELS * _LEVEL_STEP:
                     end += 1
                 rim_end = end if end - pixel > 3 * TEXT_HEIGHT // 2 else 0
             if level < LEVELS and pixel >= rim_end:
-                work.next[at(pixel)] = work.heads[at(level)]
-                work.heads[at(level)] = pixel
+                work.next[unsigned(pixel)] = work.heads[unsigned(level)]
+                work.heads[unsigned(level)] = pixel
 
 
 @inline
@@ -125,7 +129,7 @@ def _reset(region: Record, index: int) -> None:
 def _add_pixel(region: Record, x: int, y: int, level: int, neighbours: int) -> None:
     region.area += 1
     region.perimeter += 4 - 2 * neighbours
-    region.histogram[at(level)] += 1
+    region.histogram[unsigned(level)] += 1
     region.sum_x, region.sum_y = region.sum_x + x, region.sum_y + y
     region.sum_xx, region.sum_yy = region.sum_xx + x * x, region.sum_yy + y * y
     region.left, region.right = min(region.left, x), max(region.right, x + 1)
@@ -174,23 +178,23 @@ def _split(strip: U8, region: Record, work: Record) -> None:
     """Offers the spans between valleys, over up to two more valleys, since H, U or 0 has one of its own."""
     darkness, cuts = work.darkness, work.cuts
     cuts[0], count = region.left, 1
-    peak, valley = wide(darkness[region.left]), -1
+    peak, valley = signed(darkness[region.left]), -1
     for x in range(region.left + 1, region.right):
         if valley >= 0 and darkness[x] > darkness[valley] + _VALLEY:
-            cuts[count], count, peak, valley = valley, count + 1, wide(darkness[x]), -1
+            cuts[count], count, peak, valley = valley, count + 1, signed(darkness[x]), -1
         peak = max(peak, darkness[x])
         if darkness[x] < (darkness[valley] if valley >= 0 else peak - _VALLEY):
             valley = x
     cuts[count] = region.right
     for first in range(count):
-        left, right = wide(cuts[first]) + 1, wide(cuts[first + 1])
+        left, right = signed(cuts[first]) + 1, signed(cuts[first + 1])
         if right - left > _SPLIT_FROM + 2:  # a character that runs into the rim or the band, with no valley between
             if first > 0:
                 _keep_columns(strip, left, left + _USUAL_WIDTH, region.level, work)
             if first + 1 < count:
                 _keep_columns(strip, right - _USUAL_WIDTH, right, region.level, work)
         for last in range(first + 1, min(first + 3, count) + 1):
-            left, right = wide(cuts[first]) + (first > 0), wide(cuts[last])
+            left, right = signed(cuts[first]) + (first > 0), signed(cuts[last])
             if right - left < 3 or right - left > 2 * _WIDEST:
                 continue
             if right - left <= _WIDEST + 4 and last - first < count:
@@ -225,10 +229,10 @@ def _keep_columns(strip: U8, left: int, right: int, level: int, work: Record) ->
     for y in range(TEXT_TOP, TEXT_TOP + TEXT_HEIGHT):
         for x in range(left, right):
             pixel = y * STRIP_WIDTH + x
-            if strip[at(pixel)] < threshold:
-                beside = x > left and strip[at(pixel - 1)] < threshold
-                under = y > TEXT_TOP and strip[at(pixel - STRIP_WIDTH)] < threshold
-                _add_pixel(piece, x, y, wide(strip[at(pixel)]) // _LEVEL_STEP, wide(beside) + wide(under))
+            if strip[unsigned(pixel)] < threshold:
+                beside = x > left and strip[unsigned(pixel - 1)] < threshold
+                under = y > TEXT_TOP and strip[unsigned(pixel - STRIP_WIDTH)] < threshold
+                _add_pixel(piece, x, y, signed(strip[unsigned(pixel)]) // _LEVEL_STEP, signed(beside) + signed(under))
     piece.level = LEVELS + level  # so that a region that stands alone is preferred
     if piece.bottom - piece.top >= _LOWEST and piece.right - piece.left <= _WIDEST:
         _keep(piece, work)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp, round_shift, wide
+from platecam_kernels.fixed import clamp, round_shift, signed, unsigned
 from platecam_kernels.image import Image, Pyramid, octave_image, top_octave
 from platecam_kernels.jit import inline, kernel
 from platecam_kernels.quads import Quad, extent
@@ -19,8 +19,8 @@ def bilinear(image: Image, x_q8: int, y_q8: int) -> int:
     index = (y_q8 >> 8) * image.stride + (x_q8 >> 8)
     right, below = min(fx, 1), index + min(fy, 1) * image.stride  # a neighbour of weight 0 may not exist
     pixels = image.pixels
-    upper = wide(pixels[at(index)]) * (256 - fx) + wide(pixels[at(index + right)]) * fx
-    lower = wide(pixels[at(below)]) * (256 - fx) + wide(pixels[at(below + right)]) * fx
+    upper = signed(pixels[unsigned(index)]) * (256 - fx) + signed(pixels[unsigned(index + right)]) * fx
+    lower = signed(pixels[unsigned(below)]) * (256 - fx) + signed(pixels[unsigned(below + right)]) * fx
     return upper * (256 - fy) + lower * fy  # type: ignore[return-value]
 
 
@@ -73,7 +73,7 @@ def sample_quad(pyramid: Pyramid, quad: Quad, patch: Image) -> None:
         else:
             for x in range(patch.width):
                 level_q16 = bilinear(image, x_q24 + x * dx_q24 >> 16, y_q24 + x * dy_q24 >> 16)
-                patch.pixels[at(y * patch.stride + x)] = round_shift(level_q16, 16)
+                patch.pixels[unsigned(y * patch.stride + x)] = round_shift(level_q16, 16)
 
 
 @kernel
@@ -85,16 +85,16 @@ def standardise(patch: Image, inset_x: int, inset_y: int, invert: bool) -> int:
     count, total, deviation_q4 = (patch.width - 2 * inset_x) * (patch.height - 2 * inset_y), 0, 0
     for y in range(inset_y, patch.height - inset_y):
         for x in range(inset_x, patch.width - inset_x):
-            total += wide(patch.pixels[at(y * patch.stride + x)])
+            total += signed(patch.pixels[unsigned(y * patch.stride + x)])
     mean_q4 = 16 * total // count
     for y in range(inset_y, patch.height - inset_y):
         for x in range(inset_x, patch.width - inset_x):
-            deviation_q4 += abs(16 * wide(patch.pixels[at(y * patch.stride + x)]) - mean_q4)
+            deviation_q4 += abs(16 * signed(patch.pixels[unsigned(y * patch.stride + x)]) - mean_q4)
     deviation_q4 //= count
     gain_q12 = (22 << 12) // max(deviation_q4, 32) * (-1 if invert else 1)
     for y in range(patch.height):
         for x in range(patch.width):
-            index = at(y * patch.stride + x)
-            level = np.int32(np.int32((16 * wide(patch.pixels[index]) - mean_q4) * gain_q12 + (129 << 11)) >> 12)
+            index = unsigned(y * patch.stride + x)
+            level = np.int32(np.int32((16 * signed(patch.pixels[index]) - mean_q4) * gain_q12 + (129 << 11)) >> 12)
             patch.pixels[index] = min(max(level, np.int32(0)), np.int32(127))
     return deviation_q4

@@ -7,7 +7,7 @@ nodes share the rest, so a glyph's distance to each is computed once.
 import numpy as np
 
 from platecam_kernels.dot import DOT_LANES, dot16
-from platecam_kernels.fixed import at, softplus_q8, wide
+from platecam_kernels.fixed import signed, softplus_q8, unsigned
 from platecam_kernels.glyphs import GLYPH_SIZE
 from platecam_kernels.jit import I16, I32, U8, Record, kernel
 from platecam_kernels.simd import load, store, zeros
@@ -25,7 +25,7 @@ def distances(model: Record, glyph: U8, first: int, end: int, squares: I32) -> N
     """Exact squared distances, below 2^20, to vectors first..end, rounded outwards to whole blocks."""
     own = 0
     for i in range(GLYPH_SIZE):
-        own += wide(glyph[i]) ** 2
+        own += signed(glyph[i]) ** 2
     for block in range(first // DOT_LANES, (end + DOT_LANES - 1) // DOT_LANES):
         sums = zeros(np.int32, DOT_LANES)
         for i in range(0, GLYPH_SIZE, 16):
@@ -37,10 +37,10 @@ def distances(model: Record, glyph: U8, first: int, end: int, squares: I32) -> N
 def decide(model: Record, index: int, squares: I32) -> int:
     """A node's decision value as a logit in Q8, above 0 for its first branch. Each kernel value is within 0.1%."""
     node = model.nodes[index]
-    gamma_q32, total = wide(node.gamma_q32), 0
+    gamma_q32, total = signed(node.gamma_q32), 0
     for term in range(node.first_term, node.end_term):
-        step = min(squares[model.term_vectors[at(term)]] * gamma_q32 >> 32 - _EXP_BITS, _EXP_END)
-        total += wide(model.term_weights[at(term)]) * wide(_EXP_Q15[at(step)])
+        step = min(squares[model.term_vectors[unsigned(term)]] * gamma_q32 >> 32 - _EXP_BITS, _EXP_END)
+        total += signed(model.term_weights[unsigned(term)]) * signed(_EXP_Q15[unsigned(step)])
     return ((total >> 7) * node.scale_q24 >> 24) + node.bias_q8
 
 
@@ -59,11 +59,11 @@ def classify(model: Record, glyph: U8, squares: I32, reached_q8: I16, costs_q8: 
     distances(model, glyph, model.gate_vectors, model.vector_count, squares)
     reached_q8[1], chosen = 0, 1
     for index in range(1, model.node_count):
-        cost_q8 = wide(reached_q8[index])
+        cost_q8 = signed(reached_q8[index])
         logit_q8 = decide(model, index, squares) if cost_q8 < _UNLIKELY_Q8 else 0
         branches = model.nodes[index].branches
         if chosen == index:
-            chosen = wide(branches[0 if logit_q8 >= 0 else 1])
+            chosen = signed(branches[0 if logit_q8 >= 0 else 1])
         for branch, against_q8 in ((branches[0], -logit_q8), (branches[1], logit_q8)):
             below_q8 = min(cost_q8 + softplus_q8(against_q8), 16 * 256)
             if branch < 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from platecam_kernels.fixed import at, clamp, wide
+from platecam_kernels.fixed import clamp, signed, unsigned
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS
 
@@ -69,19 +69,19 @@ def _rank_sets(formats: Record, reading: Record, work: Record) -> None:
         costs_q8 = reading.slots[i].costs_q8
         for index in range(formats.set_count):
             work.best_q8[i, index] = work.second_q8[i, index] = _NEVER
-        taken, open_sets = 0, wide(formats.set_count)
+        taken, open_sets = 0, signed(formats.set_count)
         for _ in range(CLASSES):  # from the cheapest class up, until each set has two
             label, cost_q8 = 0, _NEVER
             for other in range(CLASSES):
                 if costs_q8[other] < cost_q8 and not taken >> other & 1:
-                    label, cost_q8 = other, wide(costs_q8[other])
+                    label, cost_q8 = other, signed(costs_q8[other])
             taken |= 1 << label
             for index in range(formats.set_count):
-                if formats.sets[at(index)] >> label & 1 and work.second_q8[i, at(index)] == _NEVER:
-                    if work.best_q8[i, at(index)] == _NEVER:
-                        work.best[i, at(index)], work.best_q8[i, at(index)] = label, cost_q8
+                if formats.sets[unsigned(index)] >> label & 1 and work.second_q8[i, unsigned(index)] == _NEVER:
+                    if work.best_q8[i, unsigned(index)] == _NEVER:
+                        work.best[i, unsigned(index)], work.best_q8[i, unsigned(index)] = label, cost_q8
                     else:
-                        work.second_q8[i, at(index)] = cost_q8
+                        work.second_q8[i, unsigned(index)] = cost_q8
                         open_sets -= 1
             if open_sets == 0 or cost_q8 > 2 * MAX_MARGIN_Q8:
                 break
@@ -95,14 +95,17 @@ def _place(pattern: Record, reading: Record, work: Record, limit_q8: int) -> int
         return _NEVER
     table[0, 0] = pattern.cost_q8
     for i in range(reading.count):
-        slot, least = reading.slots[at(i)], _NEVER
+        slot, least = reading.slots[unsigned(i)], _NEVER
         for skipped in range(max(0, i + 1 - pattern.length), min(i + 1, spare) + 1):
-            cost_q8 = table[at(i), at(skipped - 1)] + slot.costs_q8[ABSENT] if skipped else _NEVER
+            cost_q8 = table[unsigned(i), unsigned(skipped - 1)] + slot.costs_q8[ABSENT] if skipped else _NEVER
             if skipped <= i:
-                position = at(i - skipped)
+                position = unsigned(i - skipped)
                 gap_q8 = clamp(-slot.gap_q8 * pattern.gaps[position], 0, _GAP_LIMIT_Q8)
-                cost_q8 = min(cost_q8, table[at(i), at(skipped)] + work.best_q8[at(i), pattern.sets[position]] + gap_q8)
-            table[at(i + 1), at(skipped)] = cost_q8
+                cost_q8 = min(
+                    cost_q8,
+                    table[unsigned(i), unsigned(skipped)] + work.best_q8[unsigned(i), pattern.sets[position]] + gap_q8,
+                )
+            table[unsigned(i + 1), unsigned(skipped)] = cost_q8
             least = min(least, cost_q8)
         if least >= limit_q8:
             return _NEVER
@@ -121,5 +124,5 @@ def text_signature(text: Record, slots: int) -> int:
     number = 0
     for i in range(slots):
         if text.labels[i] != ABSENT:
-            number = number << 6 | wide(text.labels[i]) + 1
+            number = number << 6 | signed(text.labels[i]) + 1
     return number

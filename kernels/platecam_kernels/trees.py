@@ -1,6 +1,6 @@
 """Boosted decision trees in which all the nodes of one level ask the same question, so that no step branches."""
 
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.jit import I16, Record, kernel
 
 TREE_DEPTH = 6
@@ -16,6 +16,11 @@ def trees_q8(model: Record, features: I16) -> int:
     for tree in range(len(model.leaves_q7)):
         leaf = 0
         for level in range(TREE_DEPTH):
-            leaf |= wide(features[at(model.features[at(tree), level])] > model.thresholds[at(tree), level]) << level
-        total_q7 += wide(model.leaves_q7[at(tree), at(leaf)])
+            leaf |= (
+                signed(
+                    features[unsigned(model.features[unsigned(tree), level])] > model.thresholds[unsigned(tree), level]
+                )
+                << level
+            )
+        total_q7 += signed(model.leaves_q7[unsigned(tree), unsigned(leaf)])
     return total_q7 << 1

@@ -4,14 +4,14 @@ import numpy as np
 
 from platecam_kernels.fixed import clamp
 from platecam_kernels.jit import Record, inline, kernel
-from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, cheapest, settle
+from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, cheapest, normalise
 
 _ALIGN_LIMIT_Q8 = 4 * 256  # in aligning, no disagreement counts for more than this
 ALIGNER = np.dtype([("table", "i4", (MAX_SLOTS + 1, MAX_SLOTS + 1)), ("merged", READING)], align=True)
 
 
 @kernel
-def harden(reading: Record, text: Record, vote_q8: int) -> None:
+def make_plain_vote(reading: Record, text: Record, vote_q8: int) -> None:
     """Leaves one plain vote in each slot, for the text's character there."""
     for i in range(reading.count):
         for label in range(CLASSES + 1):
@@ -19,7 +19,7 @@ def harden(reading: Record, text: Record, vote_q8: int) -> None:
 
 
 @kernel
-def temper(reading: Record, factor_q8: int, out: Record) -> None:
+def scale_costs(reading: Record, factor_q8: int, out: Record) -> None:
     """Copies the reading with its costs scaled down."""
     out.count = reading.count
     for i in range(reading.count):
@@ -73,7 +73,7 @@ def merge(tally: Record, held_q8: int, vote: Record, weight_q8: int, limit_q8: i
             before_q8 = tally.slots[i].costs_q8[label] if old else min(held_q8, 48 * 256) * (label != ABSENT)
             added_q8 = vote.slots[j].costs_q8[label] * weight_q8 >> 8 if new else limit_q8 * (label != ABSENT)
             slot.costs_q8[label] = before_q8 + min(added_q8, limit_q8)
-        settle(slot)
+        normalise(slot)
         slot.gap_q8 = _blend(tally.slots[i].gap_q8 if old else 0, vote.slots[j].gap_q8 if new else 0, weight_q8)
         slot.mark_q8 = _blend(tally.slots[i].mark_q8 if old else 0, vote.slots[j].mark_q8 if new else 0, weight_q8)
         merged.count += slot.costs_q8[cheapest(slot, CLASSES)] < forgotten_q8

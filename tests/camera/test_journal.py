@@ -55,7 +55,7 @@ def test_the_card_is_written_only_when_something_has_changed(state, monkeypatch)
     written, memory, kept = [], pulsed_just_now(), Journal(state)
     monkeypatch.setattr(state, "write", lambda *arguments: written.append(arguments))
     for _ in range(5):
-        memory.at += 1
+        memory.time_s += 1
         kept.record(memory)
         kept.save()
     assert len(written) == 1

@@ -43,10 +43,10 @@ def _decode(data: bytes) -> _Saved:
     saved = msgspec.json.decode(data, type=_Saved)
     for key, (at, wall) in saved.grants.items():
         saved.lane.remembered.append(Stay(key, None, at, pulsed_at=at))
-        saved.lane.at, saved.wall_offset_s = at, wall - at
+        saved.lane.time_s, saved.wall_offset_s = at, wall - at
     if saved.boot != _boot():  # only the time of day is left, and a clock that went back counts as "just now"
-        ago_s = max(0.0, time.time() - saved.lane.at - saved.wall_offset_s)
-        saved.lane.shift(time.monotonic() - ago_s - saved.lane.at)
+        ago_s = max(0.0, time.time() - saved.lane.time_s - saved.wall_offset_s)
+        saved.lane.shift(time.monotonic() - ago_s - saved.lane.time_s)
     return saved
 
 

@@ -54,14 +54,14 @@ class Bodies:
             cells |= thing.cells if thing.travelled >= DROVE else 0
         return cells
 
-    def held(self, vehicles: list[Vehicle], at: float) -> Cells:
+    def held(self, vehicles: list[Vehicle], time_s: float) -> Cells:
         """Where vehicles stand, however like the ground they may look just now."""
         cells = 0
         for vehicle in vehicles:
             if vehicle.in_place and not vehicle.in_ground:
                 cells |= around(self._grid, vehicle.way.place, FRONT)
         for thing in self.unread:
-            if thing.travelled >= DROVE and at - thing.rest_at >= STANDING_S:
+            if thing.travelled >= DROVE and time_s - thing.rest_at >= STANDING_S:
                 cells |= thing.rest
         return cells
 
@@ -99,7 +99,7 @@ class Bodies:
             cells |= cells << self._grid.columns
         return cells
 
-    def _seed(self, vehicle: Vehicle, ground: Ground, at: float) -> Cells:
+    def _seed(self, vehicle: Vehicle, ground: Ground, time_s: float) -> Cells:
         """Where to look for its cells: at its plate, at the edge by which that left, or where they were."""
         solid = ground.solid
         if vehicle.gone_out:
@@ -111,14 +111,14 @@ class Bodies:
         if vehicle.in_place:
             front = around(self._grid, vehicle.way.place, FRONT)
             occupied = (front & solid).bit_count() >= OCCUPIED * front.bit_count()
-            dazzled = abs(ground.light - vehicle.light) > OTHER_LIGHT and at - vehicle.seen_at < DAZZLED_S
+            dazzled = abs(ground.light - vehicle.light) > OTHER_LIGHT and time_s - vehicle.seen_at < DAZZLED_S
             vehicle.in_place = occupied or dazzled or vehicle.in_ground or vehicle.track is not None
             if vehicle.in_place:
-                vehicle.occupied_at = at
+                vehicle.occupied_at = time_s
                 return front
         return vehicle.cells
 
-    def _divide(self, blob: Cells, sharing: list[Vehicle | Unread], at: float) -> Cells:
+    def _divide(self, blob: Cells, sharing: list[Vehicle | Unread], time_s: float) -> Cells:
         """Plates hold their fronts, others keep their cells, then plates take their bodies. Returns the rest."""
         placed = [each for each in sharing if isinstance(each, Vehicle) and each.in_place]
         others = [each for each in sharing if each not in placed]
@@ -126,7 +126,7 @@ class Bodies:
             vehicle.cells = blob & around(self._grid, vehicle.way.place, FRONT)
             blob ^= vehicle.cells
         for other in others:
-            apart = isinstance(other, Vehicle) or other.travelled >= DROVE or at - other.rest_at >= STANDING_S
+            apart = isinstance(other, Vehicle) or other.travelled >= DROVE or time_s - other.rest_at >= STANDING_S
             other.cells = blob & other.cells if apart else 0
             blob ^= other.cells
         for vehicle in placed:  # nothing far below a plate is its own vehicle
@@ -193,10 +193,10 @@ class Sign:
         self.shown = self._accounted_for = False
         self._since = 0.0
 
-    def lasts(self, shown: bool, accounted_for: bool, at: float) -> bool:
+    def lasts(self, shown: bool, accounted_for: bool, time_s: float) -> bool:
         if not (shown and self.shown):
-            self._since, self._accounted_for = at, False
+            self._since, self._accounted_for = time_s, False
         self.shown = shown
-        owed = shown and not (self._accounted_for or accounted_for) and at - self._since >= STOPPED_S
+        owed = shown and not (self._accounted_for or accounted_for) and time_s - self._since >= STOPPED_S
         self._accounted_for |= accounted_for or owed
         return owed

@@ -35,14 +35,14 @@ Codes = NDArray[np.uint8]
 
 
 class Still(NamedTuple):
-    at: float
+    time_s: float
     picture: U8
     solid: Cells = 0  # what was not ground
 
 
 class Found(NamedTuple):
     place: Place  # the last at which it was recognised
-    at: float
+    time_s: float
 
 
 Search = Generator[None, None, Found | None]  # yields after each costly step, so that no frame waits for all of them
@@ -50,7 +50,7 @@ Search = Generator[None, None, Found | None]  # yields after each costly step, s
 
 class Film:
     def __init__(self, first: Still) -> None:
-        self.began_at = first.at
+        self.began_at = first.time_s
         self._first = first
         self._recent: deque[Still] = deque(maxlen=MAX_PICTURES)
 
@@ -127,7 +127,7 @@ def trace(grid: Grid, picture: U8, cells: Cells, place: Place, stills: Iterable[
             yield
         before, usual_share, misses = still.picture, max(usual_share, share), 0 if there else misses + 1
         if there and (distance(place, there) < SETS_OFF or _is_straight(path)):
-            found = Found(there, still.at)
+            found = Found(there, still.time_s)
         if misses > MAX_MISSES or (found and distance(found.place, place) >= FAR_ENOUGH):
             break
     return found

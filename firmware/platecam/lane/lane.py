@@ -28,7 +28,7 @@ class Lane:
         """`hold_s`: for how long after a gap a plate anywhere in the picture goes on with its stay."""
         self._min_plate_px, self._hold_s, self._visits = min_plate_px, hold_s, Visits(hold_s)
         self._memory: Memory | None = memory or Memory()  # until the video begins
-        self._at = self._memory.at
+        self._at = self._memory.time_s
         self._occupancy: Occupancy
         self._sign = Sign()
 
@@ -80,11 +80,11 @@ class Lane:
         """The source has ended, and so has every visit."""
         return self._visits.close()
 
-    def _end_vacated(self, at: float) -> list[Change]:
+    def _end_vacated(self, time_s: float) -> list[Change]:
         changes = []
-        for vehicle in [each for each in self._visits.open if at - each.occupied_at > VACANT_S]:
+        for vehicle in [each for each in self._visits.open if time_s - each.occupied_at > VACANT_S]:
             had_a_body = vehicle.most_cells >= VEHICLE_AREA / 2 * self._occupancy.bodies.plate_cells**2
-            changes += self._visits.end([vehicle], at if had_a_body or vehicle.gone_out else None)
+            changes += self._visits.end([vehicle], time_s if had_a_body or vehicle.gone_out else None)
         return changes
 
     def _shows_a_vehicle(self, on_loop: bool | None) -> bool:

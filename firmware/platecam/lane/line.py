@@ -29,24 +29,24 @@ Heading = tuple[float, float]  # right and down, of length 1
 _EVERY_WAY = [(math.cos(turn * math.tau / 12), math.sin(turn * math.tau / 12)) for turn in range(12)]
 
 
-def is_first_in_line(vehicle: Vehicle, visits: Visits, occupancy: Occupancy, axis: Axis | None, at: float) -> bool:
+def is_first_in_line(vehicle: Vehicle, visits: Visits, occupancy: Occupancy, axis: Axis | None, time_s: float) -> bool:
     place, grid = vehicle.way.place, occupancy.grid
-    plates = list(_other_plates(vehicle, visits, at)) if len(visits.open) > 1 or len(visits.sightings) > 1 else []
+    plates = list(_other_plates(vehicle, visits, time_s)) if len(visits.open) > 1 or len(visits.sightings) > 1 else []
     bodies = _other_bodies(vehicle, visits, occupancy)
     for way in _ways_ahead(vehicle.way, axis, vehicle.stay.there_first) if plates or bodies else ():
         if _is_plate_ahead(place, way, plates) or (bodies and _is_body_ahead(grid, place, way, *bodies)):
             waits = vehicle.track is not None and vehicle.track.stood_s > CLEAR_S
-            occupancy.in_the_way, vehicle.clear_at = True, at + CLEAR_S * waits
+            occupancy.in_the_way, vehicle.clear_at = True, time_s + CLEAR_S * waits
             return False
-    return at >= vehicle.clear_at
+    return time_s >= vehicle.clear_at
 
 
-def _other_plates(vehicle: Vehicle, visits: Visits, at: float) -> Iterator[Place]:
+def _other_plates(vehicle: Vehicle, visits: Visits, time_s: float) -> Iterator[Place]:
     for other in visits.open:
-        here = other is not vehicle and other.in_place and other.in_zone and at - other.seen_at < BECOMES_SCENERY_S
+        here = other is not vehicle and other.in_place and other.in_zone and time_s - other.seen_at < BECOMES_SCENERY_S
         if here and not (other.in_ground and visits.is_caption(other.way, other.inverted, other.plate)):
             yield other.way.place
-    for place in visits.unread_plates(LIKELY if at - visits.began_at > FIRST_READINGS_S else 0):
+    for place in visits.unread_plates(LIKELY if time_s - visits.began_at > FIRST_READINGS_S else 0):
         right, down, _ = offset(vehicle.way.place, place)
         if abs(right) > BODY[0] or not -BODY[1] < down < BODY[2]:  # else it may be lettering on this very vehicle
             yield place

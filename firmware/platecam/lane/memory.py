@@ -10,7 +10,7 @@ LATELY_S = 3600.0  # a vehicle that was here counts as seen this recently, howev
 
 
 class Memory(msgspec.Struct):
-    at: float = 0.0  # on the steady clock, like the times in the stays
+    time_s: float = 0.0  # on the steady clock, like the times in the stays
     here: list[Stay] = []
     remembered: list[Stay] = []
     ground: bytes = b""
@@ -20,14 +20,14 @@ class Memory(msgspec.Struct):
         whole = self.ground_rows > 0 and self.ground and len(self.ground) % self.ground_rows == 0
         return np.frombuffer(self.ground, np.uint8).reshape(self.ground_rows, -1) if whole else None
 
-    def stays(self, at: float) -> list[Stay]:
+    def stays(self, time_s: float) -> list[Stay]:
         for stay in self.here:
-            stay.seen_at = max(stay.seen_at, at - LATELY_S)
+            stay.seen_at = max(stay.seen_at, time_s - LATELY_S)
         return [*self.remembered, *self.here]
 
     def shift(self, by_s: float) -> None:
         """To another steady clock."""
-        self.at += by_s
+        self.time_s += by_s
         for stay in (*self.remembered, *self.here):
             stay.seen_at, stay.rest_at = stay.seen_at + by_s, stay.rest_at + by_s
             stay.pulsed_at = None if stay.pulsed_at is None else stay.pulsed_at + by_s

@@ -27,7 +27,7 @@ NOISE = 4  # grey levels; a picture in which no cell has changed by more is not 
 
 
 class Occupancy:
-    def __init__(self, zone: Zone, picture: U8, plate_size: float, at: float, ground: U8 | None) -> None:
+    def __init__(self, zone: Zone, picture: U8, plate_size: float, time_s: float, ground: U8 | None) -> None:
         """`ground` is the empty lane, if that is known from before. `plate_size` is in widths of the picture."""
         self.grid = grid = Grid(*picture.shape)
         self.zone = cells_of(zone.mask(*picture.shape))
@@ -37,9 +37,9 @@ class Occupancy:
         )
         self.blind = self._changed = False
         self.in_the_way = False  # set while something holds a vehicle up, which is then examined at once
-        self._next_examination = self._stirred_at = at
-        self.next_look = self._next_learning = at
-        self._film = Film(Still(at, picture.copy()))
+        self._next_examination = self._stirred_at = time_s
+        self.next_look = self._next_learning = time_s
+        self._film = Film(Still(time_s, picture.copy()))
         self._scenery = Scenery(grid, self.ground, self._film)
         self._looked = self._filmed = picture.astype(np.int16) - (0 if ground is None else 255)
         self.searches: deque[Iterator[None]] = deque()
@@ -81,24 +81,27 @@ class Occupancy:
         elif vehicle.gone_out:
             vehicle.in_ground = False
 
-    def _tidy_ground(self, picture: U8, vehicles: list[Vehicle], at: float) -> None:
-        spared = self._bodies_of(vehicles, at) if self.ground.covered else 0
+    def _tidy_ground(self, picture: U8, vehicles: list[Vehicle], time_s: float) -> None:
+        spared = self._bodies_of(vehicles, time_s) if self.ground.covered else 0
         self._scenery.note()
-        due, self.in_the_way = self.in_the_way or at >= self._next_examination or at - self._stirred_at > QUIET_S, False
+        due, self.in_the_way = (
+            self.in_the_way or time_s >= self._next_examination or time_s - self._stirred_at > QUIET_S,
+            False,
+        )
         if due and not self.searches and (blob := self._scenery.doubtful(spared, self.bodies.plate_cells**2)):
-            self._next_examination = at + EXAMINE_S
+            self._next_examination = time_s + EXAMINE_S
             self.searches.append(self._examine(blob, picture.copy(), vehicles, spared))
-        if lasting := self._scenery.lasting(at) & ~spared:
+        if lasting := self._scenery.lasting(time_s) & ~spared:
             for vehicle in vehicles:
                 if vehicle.in_place and vehicle.cells & lasting:  # it becomes ground; if it was, it has long gone
                     vehicle.in_ground = not vehicle.in_ground
             self._learn(*self.ground.as_ground(lasting, spared))
 
-    def _bodies_of(self, vehicles: list[Vehicle], at: float) -> Cells:
+    def _bodies_of(self, vehicles: list[Vehicle], time_s: float) -> Cells:
         """The cells that are never taken for ground."""
         cells = 0
         for vehicle in vehicles:
-            lately = vehicle.in_place and not vehicle.in_ground and at - vehicle.stay.seen_at < BECOMES_SCENERY_S
+            lately = vehicle.in_place and not vehicle.in_ground and time_s - vehicle.stay.seen_at < BECOMES_SCENERY_S
             if vehicle.track or lately:
                 cells |= around(self.grid, vehicle.way.place, BODY)
         return cells
@@ -118,13 +121,13 @@ class Occupancy:
             thing for thing in self.bodies.unread if 2 * (thing.cells & cells).bit_count() < thing.cells.bit_count()
         ]
 
-    def trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, at: float) -> None:
+    def trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, time_s: float) -> None:
         """Finds out, over the next frames, where a vehicle came from before its plate was seen."""
         vehicle.traced = True
         self._check_ground(vehicle)
-        self.searches.appendleft(self._trace_back(vehicle, picture.copy(), axis, at))
+        self.searches.appendleft(self._trace_back(vehicle, picture.copy(), axis, time_s))
 
-    def _trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, at: float) -> Iterator[None]:
+    def _trace_back(self, vehicle: Vehicle, picture: U8, axis: Axis | None, time_s: float) -> Iterator[None]:
         place, stills = vehicle.way.place, self._film.stills()
         cells = (
             around(self.grid, place, FRONT) if vehicle.in_ground else around(self.grid, place, FACE) & self.ground.solid
@@ -133,8 +136,8 @@ class Occupancy:
         if vehicle.way.heading:
             return
         if found and distance(found.place, place) >= SETS_OFF:
-            vehicle.way.restart(found.place, axis, at)
-        elif found and found.at - self._film.began_at <= BEGINNING_S:
+            vehicle.way.restart(found.place, axis, time_s)
+        elif found and found.time_s - self._film.began_at <= BEGINNING_S:
             vehicle.stay.there_first = True
 
     def search(self, elapsed_s: float) -> None:

@@ -45,12 +45,12 @@ class Scenery:
                     return blob
         return 0
 
-    def lasting(self, at: float) -> Cells:
+    def lasting(self, time_s: float) -> Cells:
         """Call at each look. Now and then, the cells that have been covered for long enough to be scenery."""
         self._lasting &= self._ground.covered
-        if at - self._lasting_at < BECOMES_SCENERY_S and (self._lasting or at - self._lasting_at < 1):
+        if time_s - self._lasting_at < BECOMES_SCENERY_S and (self._lasting or time_s - self._lasting_at < 1):
             return 0
-        lasting, self._lasting, self._lasting_at = self._lasting, self._ground.covered, at
+        lasting, self._lasting, self._lasting_at = self._lasting, self._ground.covered, time_s
         return lasting
 
     def is_no_vehicle(self, blob: Cells, picture: U8, plate_size: float) -> Generator[None, None, bool]:

@@ -34,9 +34,9 @@ class Stay(msgspec.Struct, eq=False):
         known = (plate_key(each.text) for each in self.readings)
         return any(alike(key, other) or part_of(key, other) or part_of(other, key) for other in known)
 
-    def may_go_on(self, at: float) -> bool:
+    def may_go_on(self, time_s: float) -> bool:
         """A place that looks empty for a moment may only have been washed out by headlamps."""
-        return self.left_at is None or (at - self.left_at < VANISHED_S and not self.passed)
+        return self.left_at is None or (time_s - self.left_at < VANISHED_S and not self.passed)
 
     def is_at(self, place: Place) -> bool:
         return self.way is not None and distance(self.way.place, place) < SAME_PLACE
@@ -54,15 +54,15 @@ def digest(plate: Plate) -> str:
     return hashlib.sha256(plate_key(plate.text).encode()).hexdigest()[:16]
 
 
-def go_on(stay: Stay, way: Way, axis: Axis | None, at: float) -> None:
+def go_on(stay: Stay, way: Way, axis: Axis | None, time_s: float) -> None:
     """The stay takes in the way of a new track of its plate."""
     if stay.way is None:
         stay.way, way.came_at = way, stay.seen_at
         return
     if axis and axis != stay.way.axis:
-        stay.way.restart(stay.way.origin, axis, at)
-    stay.way.go_to(way.origin, at)
-    stay.way.go_to(way.place, at)
+        stay.way.restart(stay.way.origin, axis, time_s)
+    stay.way.go_to(way.origin, time_s)
+    stay.way.go_to(way.place, time_s)
 
 
 class Remembered:
@@ -75,24 +75,24 @@ class Remembered:
     def add(self, stay: Stay) -> None:
         self.stays = [*self.stays[1 - MAX_REMEMBERED :], stay]
 
-    def forget_old(self, at: float) -> None:
-        self.stays = [stay for stay in self.stays if at - stay.seen_at < REMEMBERED_S]
+    def forget_old(self, time_s: float) -> None:
+        self.stays = [stay for stay in self.stays if time_s - stay.seen_at < REMEMBERED_S]
 
-    def stay_for(self, plate: Plate, way: Way, came: bool, axis: Axis | None, at: float) -> Stay:
+    def stay_for(self, plate: Plate, way: Way, came: bool, axis: Axis | None, time_s: float) -> Stay:
         """The same plate in the same place is the same stay, unless the vehicle `came`: it was seen to drive up."""
         key = digest(plate)
         old = next((stay for stay in reversed(self.stays) if stay.key == key), None)
         if old:
             self.stays.remove(old)
-            lately = old.left_at is None and at - old.seen_at < self._hold_s
-            if old.may_go_on(at) and not came and (lately or old.is_at(way.origin)):
-                old.left_at, old.rest_at = None, old.rest_at + at - old.seen_at  # unseen time is not parked time
-                go_on(old, way, axis, at)
+            lately = old.left_at is None and time_s - old.seen_at < self._hold_s
+            if old.may_go_on(time_s) and not came and (lately or old.is_at(way.origin)):
+                old.left_at, old.rest_at = None, old.rest_at + time_s - old.seen_at  # unseen time is not parked time
+                go_on(old, way, axis, time_s)
                 return old
-        new = Stay(key, way, at)
+        new = Stay(key, way, time_s)
         if old and not (old.passed and old.way and distance(old.way.place, way.origin) > SAME_PLACE):
             new.pulsed_at = old.pulsed_at  # it only backed off
         for stay in self.stays:  # it may be a misreading of the plate that stood here
-            if stay.may_go_on(at) and not came and stay.is_at(way.origin) and stay.resembles(plate):
+            if stay.may_go_on(time_s) and not came and stay.is_at(way.origin) and stay.resembles(plate):
                 new.readings = list(stay.readings)
         return new

@@ -51,14 +51,14 @@ class Visits:
         self._awaited: list[Vehicle] = []
         self._zone, self._width, self._height, self.began_at = Zone(), 1, 1, 0.0
 
-    def begin(self, zone: Zone, width: int, height: int, at: float) -> None:
+    def begin(self, zone: Zone, width: int, height: int, time_s: float) -> None:
         """The video begins, or goes on after a gap. Nothing is known to be here until it is read again."""
         for vehicle in self.open:
             vehicle.track = None
             self.remembered.add(vehicle.stay)
         self._awaited += self.open
         self.open, self.sightings = [], {}
-        self._zone, self._axis, self._width, self._height, self.began_at = zone, zone.axis, width, height, at
+        self._zone, self._axis, self._width, self._height, self.began_at = zone, zone.axis, width, height, time_s
 
     def covers(self, track: Track) -> bool:
         return self._zone.covers(track.box, self._width, self._height)
@@ -101,10 +101,10 @@ class Visits:
         (x, y, width, height), unit = track.box, self._width
         return Place((x + width / 2) / unit, (y + height / 2) / unit, track.size / unit)
 
-    def _sight(self, sighting: Sighting | None, track: Track, at: float) -> Sighting:
+    def _sight(self, sighting: Sighting | None, track: Track, time_s: float) -> Sighting:
         if sighting is None or not sighting.track.votes:  # until a whole plate is read, a part may be all that is seen
             place = self._place(track)
-            sighting = Sighting(track, Way(place, place, self._axis, at), sighting.first_at if sighting else at)
+            sighting = Sighting(track, Way(place, place, self._axis, time_s), sighting.first_at if sighting else time_s)
             if track.plate:
                 sighting.note(track.plate)
             return sighting
@@ -112,7 +112,7 @@ class Visits:
             sighting.note(track.plate)
         sighting.track = track
         if not (sighting.vehicle or track.located_s):
-            sighting.way.go_to(self._place(track), at)
+            sighting.way.go_to(self._place(track), time_s)
         return sighting
 
     def _identify(
@@ -183,9 +183,9 @@ class Visits:
         vehicle.in_ground &= track.stood_s >= STANDS_S or not vehicle.way.heading
         vehicle.last_track = None
 
-    def expire(self, at: float) -> list[Change]:
-        self.remembered.forget_old(at)
-        return self._give_up(list(self._awaited)) if self._awaited and at - self.began_at > AWAITED_S else []
+    def expire(self, time_s: float) -> list[Change]:
+        self.remembered.forget_old(time_s)
+        return self._give_up(list(self._awaited)) if self._awaited and time_s - self.began_at > AWAITED_S else []
 
     def close(self) -> list[Change]:
         return self._give_up(list(self._awaited)) + self.end(list(self.open), None)
@@ -206,12 +206,12 @@ class Visits:
         return [Change("left", vehicle) for vehicle in vehicles]
 
 
-def _is_same(vehicle: Vehicle, plate: Plate, way: Way, at: float) -> bool:
+def _is_same(vehicle: Vehicle, plate: Plate, way: Way, time_s: float) -> bool:
     """Whether a track that has just become readable, with this way so far, is this vehicle's plate again."""
     stay, jump = vehicle.stay, distance(vehicle.way.place, way.origin)
     if stay.key == digest(plate):  # unless it drove through, and now comes a second time
         return not stay.passed or jump < max(SAME_PLACE, distance(vehicle.way.origin, way.origin))
-    blinked = not vehicle.track and at - stay.seen_at < BLINK_S and jump < 2 * SAME_PLACE
+    blinked = not vehicle.track and time_s - stay.seen_at < BLINK_S and jump < 2 * SAME_PLACE
     return (blinked or (vehicle.in_place and jump < SAME_PLACE)) and stay.resembles(plate)
 
 

@@ -46,7 +46,7 @@ class Way(msgspec.Struct):
     furthest: float = 0.0  # the progress at which it would turn round
     stood_first: bool = False
 
-    def go_to(self, place: Place, at: float) -> None:
+    def go_to(self, place: Place, time_s: float) -> None:
         self.place = place
         moved = offset(self.origin, place)
         if self.axis is None:
@@ -63,13 +63,13 @@ class Way(msgspec.Struct):
         elif abs(gone) >= (
             TURNS if self.heading else max(SETS_OFF, math.hypot(*moved[:2]) / ASIDE * (not self.axis[2]))
         ):
-            self.came_at = at if self.heading < 0 else self.came_at
+            self.came_at = time_s if self.heading < 0 else self.came_at
             self.heading, self.furthest = (1 if gone > 0 else -1), progress
 
-    def restart(self, origin: Place, axis: Axis | None, at: float) -> None:
+    def restart(self, origin: Place, axis: Axis | None, time_s: float) -> None:
         """It turns out to have come from elsewhere, or the zone's direction has changed."""
         self.origin, self.axis, self.heading, self.furthest, self.stood_first = origin, axis, 0, 0.0, False
-        self.go_to(self.place, at)
+        self.go_to(self.place, time_s)
 
     @property
     def progress(self) -> float:

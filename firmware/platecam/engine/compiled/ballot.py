@@ -5,12 +5,12 @@ import numpy as np
 from platecam.engine.compiled.motion import LONGEST_MS
 from platecam.engine.compiled.recognise import Readers
 from platecam.engine.compiled.records import SVM
-from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, softplus_q8, weigh_q8, wide
+from platecam_kernels.fixed import both_q8, clamp, isqrt, log_q8, signed, softplus_q8, weigh_q8
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import load_quad, row_size
 from platecam_kernels.readings import READING
 from platecam_kernels.syntax import TEXT, decode, text_signature
-from platecam_kernels.voting import harden, merge, temper
+from platecam_kernels.voting import make_plain_vote, merge, scale_costs
 from platecam_models.layout import VOTE_CUES
 
 _REMEMBERED = 16
@@ -66,16 +66,18 @@ def cast_vote(ballot: Record, finding: Record, readers: Readers, stood_ms: int) 
     ballot.votes = ballot.votes + 1 if ballot.votes < 1 << 30 else _REMEMBERED + 1
     weight_q8, limit_q8 = 256, _PLAIN_VOTE_Q8
     if readers.choice == SVM:
-        harden(finding.reading, finding.text, _PLAIN_VOTE_Q8)
+        make_plain_vote(finding.reading, finding.text, _PLAIN_VOTE_Q8)
     else:
         weight_q8 = clamp(112 + finding.logit_q8 // 6, 24, 256)
         limit_q8 = _VOTE_LIMIT_Q8 * weight_q8 >> 8
     merge(ballot.tally, ballot.held_q8, finding.reading, weight_q8, limit_q8, readers.work.aligner)
     ballot.held_q8 += limit_q8
     if ballot.held_q8 > _MOST_HELD_Q8:
-        temper(ballot.tally, 256 * _MOST_HELD_Q8 // ballot.held_q8, ballot.tally)
+        scale_costs(ballot.tally, 256 * _MOST_HELD_Q8 // ballot.held_q8, ballot.tally)
         ballot.held_q8 = _MOST_HELD_Q8
-    temper(ballot.tally, 256 if readers.choice == SVM else _discount_q8(ballot.held_q8), readers.work.second_opinion)
+    scale_costs(
+        ballot.tally, 256 if readers.choice == SVM else _discount_q8(ballot.held_q8), readers.work.second_opinion
+    )
     decode(readers.models.formats, readers.work.second_opinion, readers.work.decoder, ballot.text)
     _judge(ballot, readers, stood_ms)
 
@@ -91,10 +93,10 @@ def _discount_q8(held_q8: int) -> int:
 def _supersede(ballot: Record, size_q8: int) -> None:
     """The nearer view shows all that the earlier ones did: they fade with the sixth power of the plate's growth."""
     if size_q8 > ballot.size_q8:
-        ratio_q8 = 256 * wide(ballot.size_q8) // size_q8
+        ratio_q8 = 256 * signed(ballot.size_q8) // size_q8
         cube_q8 = ratio_q8 * ratio_q8 * ratio_q8 >> 16
         share_q8 = max(cube_q8 * cube_q8 >> 8, 96)
-        temper(ballot.tally, share_q8, ballot.tally)
+        scale_costs(ballot.tally, share_q8, ballot.tally)
         ballot.held_q8, ballot.size_q8 = ballot.held_q8 * share_q8 >> 8, size_q8
         for i in range(_REMEMBERED):
             ballot.share_q8[i] = max(ballot.share_q8[i] * share_q8 >> 8, 1)
@@ -178,7 +180,7 @@ def _support(ballot: Record, signature: int) -> tuple[int, int, int, int]:
         if ballot.signatures[i] == signature:
             count, shares_q8 = count + 1, shares_q8 + ballot.share_q8[i]
             total_q16 += softplus_q8(ballot.right_q8[i]) * ballot.share_q8[i]
-            plate_q16 += wide(ballot.plate_q8[i]) * ballot.share_q8[i]
+            plate_q16 += signed(ballot.plate_q8[i]) * ballot.share_q8[i]
     return count, total_q16 >> 8, total_q16 // max(shares_q8, 1), plate_q16 // max(shares_q8, 1)
 
 

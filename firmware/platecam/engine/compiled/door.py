@@ -12,7 +12,7 @@ from platecam.engine.compiled.recognise import Readers
 from platecam.engine.compiled.records import FUSED, OUTPUT, PYRAMID, SETTINGS, STILL, SVM, THUMBNAIL_OCTAVE
 from platecam.engine.compiled.still import read_still
 from platecam.engine.compiled.timing import Timer, lap, restart
-from platecam_kernels.fixed import wide
+from platecam_kernels.fixed import signed
 from platecam_kernels.image import Image, Pyramid, build_pyramid, octave_offset
 from platecam_kernels.jit import Record, entry, inline
 from platecam_kernels.pointers import address_of, array_at, record_at
@@ -85,17 +85,17 @@ def platecam_step(
         return -1
     buffers, timer = carve(memory, state.settings), Timer(result.stage_ticks[:], address_of(clock))
     restart(timer)
-    width, height = wide(state.settings.width), wide(state.settings.height)
-    frame = Image(array_at(luma, 0, np.uint8, (height - 1) * stride + width), width, height, wide(stride))
+    width, height = signed(state.settings.width), signed(state.settings.height)
+    frame = Image(array_at(luma, 0, np.uint8, (height - 1) * stride + width), width, height, signed(stride))
     pyramid = Pyramid(frame, buffers.halvings)
     build_pyramid(pyramid)
     lap(timer, PYRAMID)
-    choice: Any = wide(state.settings.reader)
+    choice: Any = signed(state.settings.reader)
     readers = Readers(choice, record_at(models, MODELS), record_at(networks, NETWORKS), state.recogniser)
     count = (
         read_still(state, buffers, readers, pyramid, result, timer)
         if elapsed_ms == STILL
-        else step(state, buffers, readers, pyramid, wide(elapsed_ms), result, timer)
+        else step(state, buffers, readers, pyramid, signed(elapsed_ms), result, timer)
     )
     result.macs = state.finding.macs
     return count

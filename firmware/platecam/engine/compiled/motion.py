@@ -3,7 +3,7 @@
 import numpy as np
 
 from platecam.engine.compiled.records import LONGEST_MS
-from platecam_kernels.fixed import wide
+from platecam_kernels.fixed import signed
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.kalman import KALMAN, predict, start, update
 
@@ -29,7 +29,7 @@ _MOVING_Q8 = 100  # in sizes a second
 
 @kernel
 def place(motion: Record) -> Place:
-    return wide(motion.x.value_q8), wide(motion.y.value_q8), max(motion.size.value_q8, _SMALLEST_Q8)
+    return signed(motion.x.value_q8), signed(motion.y.value_q8), max(motion.size.value_q8, _SMALLEST_Q8)
 
 
 @inline

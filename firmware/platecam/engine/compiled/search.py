@@ -5,7 +5,7 @@ from typing import NamedTuple
 from platecam.engine.compiled.records import INTEGRAL, THUMBNAIL_OCTAVE, VERIFIER
 from platecam.engine.compiled.timing import Timer, lap
 from platecam_kernels.cascade import ROW_SIZE_PX, SCALES, WINDOW_HEIGHT, WINDOW_WIDTH, scan
-from platecam_kernels.fixed import at, wide
+from platecam_kernels.fixed import signed, unsigned
 from platecam_kernels.hits import suppress
 from platecam_kernels.image import Image, Pyramid, octave_image
 from platecam_kernels.integral import CELL_HEIGHT, CELL_WIDTH, CHANNELS, integrate, line_length, table_pitch
@@ -30,7 +30,7 @@ class Tables(NamedTuple):
 @inline
 def zone_of(settings: Record) -> Region:
     zone = settings.zone
-    return wide(zone[0]), wide(zone[1]), wide(zone[2]), wide(zone[3])
+    return signed(zone[0]), signed(zone[1]), signed(zone[2]), signed(zone[3])
 
 
 @inline
@@ -52,8 +52,8 @@ def take_changes(thumbnail: Image, reference: U8, zone: Region) -> Region:
     left, top, right, bottom = thumbnail.width, thumbnail.height, 0, 0
     for y in range(zone[1] >> THUMBNAIL_OCTAVE, min(thumbnail.height, (zone[3] >> THUMBNAIL_OCTAVE) + 1)):
         for x in range(zone[0] >> THUMBNAIL_OCTAVE, min(thumbnail.width, (zone[2] >> THUMBNAIL_OCTAVE) + 1)):
-            i = at(y * thumbnail.width + x)
-            if abs(wide(thumbnail.pixels[i]) - wide(reference[i])) > _CHANGE_LEVELS:
+            i = unsigned(y * thumbnail.width + x)
+            if abs(signed(thumbnail.pixels[i]) - signed(reference[i])) > _CHANGE_LEVELS:
                 reference[i] = thumbnail.pixels[i]
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), y + 1
     if right == 0:

@@ -12,13 +12,13 @@ from platecam.engine.compiled.findings import (
 )
 from platecam.engine.compiled.records import CLASSIFY, RECTIFY, SEGMENT
 from platecam.engine.compiled.timing import Timer, lap
-from platecam_kernels.fixed import clamp, log_q8, wide
+from platecam_kernels.fixed import clamp, log_q8, signed
 from platecam_kernels.glyphs import GLYPH_SIZE, GROUND_AROUND, describe_piece
 from platecam_kernels.image import Pyramid
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.lineup import DOUBTFUL_Q8, LINEUP, choose, fit_line, median
 from platecam_kernels.quads import ONE, Quad, centre, enclosing, extent, load_quad, part, row_size, store_quad
-from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, settle
+from platecam_kernels.readings import ABSENT, CLASSES, MAX_SLOTS, READING, normalise
 from platecam_kernels.rectify import (
     RECTIFIER,
     STRIP_HEIGHT,
@@ -202,7 +202,7 @@ def _nudge_q8(work: Record, index: int) -> int:
     piece = work.grower.pieces[index]
     if piece.parent == 0:
         return -_NUDGE_Q8 * 3 // 2
-    ground_q8 = (wide(work.glyphs[index, GROUND_AROUND]) - _GROUND_LEVEL) * _GROUND_WEIGHT_Q8
+    ground_q8 = (signed(work.glyphs[index, GROUND_AROUND]) - _GROUND_LEVEL) * _GROUND_WEIGHT_Q8
     return clamp(ground_q8, -_NUDGE_Q8, _NUDGE_Q8) if piece.right - piece.left <= _NARROW else 0
 
 
@@ -233,13 +233,13 @@ def read_row(
     for i in range(row.reading.count):
         index, slot = lineup.chosen[i], row.reading.slots[i]
         logit_q8 = clamp(lineup.logits_q8[index], _LEAST_LOGIT_Q8, _MOST_LOGIT_Q8)
-        doubt_q8 = wide(work.doubts_q8[index])
+        doubt_q8 = signed(work.doubts_q8[index])
         for label in range(CLASSES):
             slot.costs_q8[label] = work.costs_q8[index, label]
         slot.costs_q8[ABSENT], slot.mark_q8 = logit_q8 + doubt_q8 + _NUDGE_Q8 * (3 if first < i < last else 1) // 2, 0
-        settle(slot)
+        normalise(slot)
         if slot.costs_q8[ABSENT]:
-            left, right = left if row.characters else wide(pieces[index].left), wide(pieces[index].right)
+            left, right = left if row.characters else signed(pieces[index].left), signed(pieces[index].right)
             row.characters += 1
             row.merit_q8 += max(1, min(logit_q8, _MOST_MERIT_Q8) - _MERIT_COST_Q8)
             row.logits_q8, row.least_q8 = row.logits_q8 + logit_q8, min(row.least_q8, logit_q8)
@@ -274,7 +274,7 @@ def _measure_gaps(work: Record, row: Record, left: int, width: int) -> None:
                     ink += max(0, work.grower.darkness[x] - _PAPER_DARKNESS * TEXT_HEIGHT)
                 row.stray_ink = max(row.stray_ink, ink)
         if slot.costs_q8[ABSENT]:
-            previous = wide(lineup.chosen[i])
+            previous = signed(lineup.chosen[i])
     usual = min(median(lineup.values[:], spaces), _WIDEST_USUAL_SPACE) if spaces else _USUAL_SPACE
     for i in range(row.reading.count):
         slot = row.reading.slots[i]

@@ -7,7 +7,7 @@ from platecam.engine.compiled.ballot import BALLOT, clear
 from platecam.engine.compiled.motion import MOTION, Place, begin, move_on, place, see_window
 from platecam.engine.compiled.records import LONGEST_MS, MAX_PLATES
 from platecam.engine.compiled.search import Region
-from platecam_kernels.fixed import clamp, isqrt, wide
+from platecam_kernels.fixed import clamp, isqrt, signed
 from platecam_kernels.jit import Record, inline, kernel
 from platecam_kernels.quads import Quad, extent, is_small_print, load_quad, overlap, padded, typical_row
 
@@ -132,7 +132,7 @@ def assign(tracks: Record, hits: Record, zone: Region) -> None:
     """Most confident first, each hit updates the nearest unseen track in reach, or starts one within the zone."""
     for index in range(hits.count):
         hit = hits.items[index]
-        found = wide(hit.x_q8), wide(hit.y_q8), wide(hit.size_q8)
+        found = signed(hit.x_q8), signed(hit.y_q8), signed(hit.size_q8)
         nearest = _nearest_unseen(tracks, found)
         if nearest >= 0:
             _take_hit(tracks.items[nearest], found, hit.score_q8)
