@@ -126,7 +126,7 @@ def _judge(ballot: Record, readers: Readers, stood_ms: int) -> None:
     ballot.logit_q8 = both_q8(plate_q8, right_q8)  # more frames of the same view do not make a plate any more whole
     if stood_ms > _SHOWN_MS:
         ballot.earned_q8 = max(ballot.earned_q8, ballot.logit_q8 - _LUCK_Q8)
-        ballot.logit_q8 = min(ballot.logit_q8, ballot.earned_q8)
+        ballot.logit_q8 = min(ballot.logit_q8, max(ballot.earned_q8, _CONFIDENT_Q8))  # enough to report, not to open
     lead = clamp(2 * ballot.agreeing - votes - 2, 0, _PATIENCE[readers.choice])
     first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
     needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE[readers.choice]
