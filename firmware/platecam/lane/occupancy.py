@@ -19,7 +19,7 @@ from platecam.lane.way import SETS_OFF, distance
 LOOK_S = 0.25  # between looks. Longer: less work, and a fast vehicle without a plate is lost between them
 LEARN_S = 0.6  # between updates of what each cell may differ by
 SEARCH_S = 0.02  # of video, for each step of a search through the film. Lower: sooner answers, and slower frames
-EXAMINE_S = 30.0  # between examinations of what holds nobody up, while the picture keeps changing
+EXAMINE_S = 120.0  # between examinations of what holds nobody up, while the picture keeps changing
 QUIET_S = 1.0  # once it has not changed for this long, there is time for them
 BEGINNING_S = 1.0  # a vehicle that was in its place this soon was there when the video began
 MOVING = 0.01  # the share of cells that must change for a picture to be kept
