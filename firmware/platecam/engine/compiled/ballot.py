@@ -35,6 +35,7 @@ _SAFE_Q8, _SAFE_AT_LAST_Q8 = np.array([1000, 1200, 1200]), np.array([500, 480, 4
 _PATIENCE = np.array([5, 12, 12])  # votes for the text, beyond those against it
 # Per reader, the share of the votes that the text needs to be closed on. Higher: fewer wrong plates, and more missed.
 _CLEAR_LEAD_Q8 = np.array([170, 192, 192])
+_CONTESTED_Q8 = 960  # the confidence that it needs without such a lead: 0.977
 _CONFIDENT_Q8 = 560  # a reading this sure of another text puts the vote in doubt
 _OVERRULING = 3  # so many of them in a row, with one text, overrule a sure vote
 _NONE_Q8 = -8 * 256
@@ -131,7 +132,7 @@ def _judge(ballot: Record, readers: Readers, stood_ms: int) -> None:
     first_q8, last_q8 = _SAFE_Q8[readers.choice], _SAFE_AT_LAST_Q8[readers.choice]
     needed_q8 = first_q8 - (first_q8 - last_q8) * lead // _PATIENCE[readers.choice]
     ballot.safe = ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
-    if stood_ms > _NEARLY_SHOWN_MS and votes >= _ROUND:
+    if stood_ms > _NEARLY_SHOWN_MS and votes >= _ROUND and readers.choice != SVM:  # which has only one cut
         close(ballot, readers.choice)
     if ballot.safe:
         ballot.earned_q8 = max(ballot.earned_q8, ballot.logit_q8)
@@ -169,7 +170,8 @@ def confirmed_ms_ago(ballot: Record) -> int:
 def close(ballot: Record, reader: int) -> None:
     """No more votes will come, or none with anything new."""
     clear_lead = 256 * ballot.agreeing >= _CLEAR_LEAD_Q8[reader] * min(ballot.votes, _REMEMBERED)
-    ballot.safe |= ballot.agreeing >= 2 and clear_lead and ballot.logit_q8 >= _SAFE_AT_LAST_Q8[reader]
+    needed_q8 = _SAFE_AT_LAST_Q8[reader] if clear_lead else _CONTESTED_Q8
+    ballot.safe |= ballot.agreeing >= 2 and ballot.logit_q8 >= needed_q8
 
 
 @kernel
