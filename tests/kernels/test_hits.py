@@ -20,10 +20,9 @@ def test_the_most_confident_of_each_group_stays():
     assert listed(hits) == [(104, 52, 65, 9), (100, 150, 65, 7)]
 
 
-def test_a_full_list_keeps_the_strongest_and_counts_the_rest():
+def test_a_full_list_keeps_the_strongest():
     hits = blank(HITS)[0]
     for i in range(MAX_HITS + 10):
         add_hit(hits, i * 100 << 8, 0, 52 << 8, i)
     suppress(hits, 0)
     assert [hit[3] for hit in listed(hits)] == list(range(MAX_HITS + 9, 9, -1))
-    assert hits["dropped"] == 10

@@ -1,6 +1,6 @@
 """When each track is searched for, located and read, and which goes first when they compete for the networks."""
 
-from platecam.engine.compiled.ballot import is_sure
+from platecam.engine.compiled.ballot import confirmed_ms_ago, is_sure
 from platecam.engine.compiled.motion import is_moving, place, speed_q8
 from platecam.engine.compiled.recognise import is_clear_of_edges
 from platecam.engine.compiled.records import MAX_PLATES, SVM
@@ -20,6 +20,7 @@ _LOCATE_MOVING_MS, _LOCATE_STANDING_MS = 120, 200  # longer: less work, and a pl
 _PASS_MS = 3000  # a car that is not known by then is no longer a newcomer
 _MOST_FAILURES = 8  # readings in a row, after which a track is ended or it might lend its text
 _LETTERING_FAILURES = 2
+_LENT_MS = 2000  # a safe track that fails again this long after its text was read is ended, however often it was lost
 _LIKELY_SCORE_Q8 = 2 * PROMISING_Q8
 # The networks' savings, of 256, below which unlikely candidates must wait, and then plates that will not be read.
 _SAVINGS_FOR_UNLIKELY_Q8, _SAVINGS_FOR_STUBBORN_Q8 = 230, 128
@@ -151,4 +152,5 @@ def put_off(track: Record) -> None:
     unlikely = track.id == 0 and track.score_q8 < _LIKELY_SCORE_Q8
     most_ticks = 4 if track.id else 8 if is_moving(track.motion) and not unlikely else 64
     track.wait_ms = TICK_MS * min(1 << track.failures - 1 + 3 * unlikely, most_ticks)
-    track.alive = track.id == 0 or track.failures < _MOST_FAILURES
+    unread = track.failures >= _LETTERING_FAILURES and confirmed_ms_ago(track.ballot) > _LENT_MS
+    track.alive = track.id == 0 or (track.failures < _MOST_FAILURES and not (track.ballot.safe and unread))
