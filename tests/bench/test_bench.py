@@ -34,6 +34,11 @@ def own(tmp_path_factory):
     return inputs.pictures(4).path, inputs.gate_video(scenes.SMALL, 80).path
 
 
+def test_an_option_may_stand_between_the_suite_and_its_file(bench, own):
+    rows = bench("scenes", "--reader", "svm", own[1])
+    assert [row["frames"] > 0 and own[1].name in row["input"] for row in rows] == [True]
+
+
 def test_with_no_suite_it_prints_a_table_of_the_stages(capsys):
     assert main(["bench", "--effort", "0.01"]) == 0
     titles, _, *rows = [line.split("|") for line in capsys.readouterr().out.splitlines() if line.startswith("|")]

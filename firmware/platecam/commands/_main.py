@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from platecam import commands
 from platecam.core.errors import PlatecamError
 
+_TAKE_MANY_FILES = {"bench", "read", "train"}  # their options may stand between the files
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
@@ -25,7 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
         subparser.set_defaults(main=module.main)
-    args = parser.parse_args(argv)
+    mixed = argv and argv[0] in _TAKE_MANY_FILES and "--" not in argv  # which intermixed parsing would drop
+    args = subparsers.choices[argv[0]].parse_intermixed_args(argv[1:]) if mixed else parser.parse_args(argv)
     try:
         return int(args.main(args))
     except BrokenPipeError:
